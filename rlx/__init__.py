@@ -1,0 +1,1 @@
+"""Fast reinforcement-learning experiments that end in a statistical verdict."""

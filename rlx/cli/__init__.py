@@ -1,0 +1,1 @@
+"""The commands. With `rlx.sweeps`, the only code that knows Hydra."""

@@ -1,0 +1,29 @@
+"""Errors that are shown to people as a few lines, without a traceback."""
+
+import difflib
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class RlxError(Exception):
+    """A problem that the user can act on. The message names the cause."""
+
+
+class TrainingError(RlxError):
+    """Training cannot go on, for example after a NaN. The last good checkpoint is kept."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence that names the closest known word, or nothing."""
+    closest = difflib.get_close_matches(word, list(known), n=1)
+    return f" Did you mean '{closest[0]}'?" if closest else ""
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    """End a command with the message and a non-zero exit code."""
+    try:
+        yield
+    except (RlxError, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,93 @@
+"""The run folder's format, as docs/run-folder.md describes it."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import yaml
+
+from rlx.errors import RlxError
+
+FORMAT_VERSION = 1
+
+RESULT = "result.json"
+CONFIG = "config.yaml"
+PROGRESS = "progress.csv"
+EPISODES = "episodes.csv"
+EVALUATION = "eval.csv"
+CHECKPOINT = "checkpoint.pt"
+PREVIOUS_CHECKPOINT = "checkpoint.previous.pt"
+TENSORBOARD = "tensorboard"
+
+# These say how a run is carried out, not what it is: they may differ on resume or between seeds.
+MECHANICS = frozenset({"threads", "device", "backend", "checkpoint.every_steps", "env.workers"})
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file so that a crash leaves either the old content or the new."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_result(folder: Path, result: Mapping[str, Any]) -> None:
+    with atomic_write(folder / RESULT) as file:
+        file.write(json.dumps({"format_version": FORMAT_VERSION, **result}, indent=2).encode())
+
+
+def read_result(folder: Path) -> dict[str, Any]:
+    path = folder / RESULT
+    try:
+        result = json.loads(path.read_bytes())
+        version = int(result["format_version"])
+    except FileNotFoundError:
+        raise RlxError(f"{folder} is not a run folder: it has no {RESULT}.") from None
+    except (ValueError, KeyError, TypeError) as error:
+        raise RlxError(f"{path} is damaged: {error!r}") from None
+    if version > FORMAT_VERSION:
+        raise RlxError(
+            f"{folder} has format version {version}, and this rlx reads up to {FORMAT_VERSION}. "
+            "Upgrade rlx."
+        )
+    return result
+
+
+def write_config(folder: Path, config: Mapping[str, Any]) -> None:
+    with atomic_write(folder / CONFIG) as file:
+        yaml.safe_dump(dict(config), file, encoding="utf-8", sort_keys=False)
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    path = folder / CONFIG
+    try:
+        return dict(yaml.load(path.read_bytes(), yaml.CSafeLoader))
+    except FileNotFoundError:
+        raise RlxError(f"{folder} is not a run folder: it has no {CONFIG}.") from None
+    except (yaml.YAMLError, ValueError, TypeError) as error:
+        raise RlxError(f"{path} is damaged: {error}") from None
+
+
+def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A nested config under the dotted keys that users type."""
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        if isinstance(value, Mapping):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The dotted keys that define a run."""
+    return {key: value for key, value in flatten(config).items() if key not in MECHANICS}
