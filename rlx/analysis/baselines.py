@@ -1,0 +1,49 @@
+"""Which group is compared with which."""
+
+from collections.abc import Iterator, Sequence
+
+from rlx.analysis.groups import Group, bucket
+from rlx.errors import RlxError, suggestion
+
+DEFAULT_BASELINES = ("ppo", "ga", "kl_ppo")
+
+
+def pair_with_baseline(
+    groups: Sequence[Group], baseline: str | None = None
+) -> list[tuple[Group, Group]]:
+    """(baseline, other) pairs within each env. `baseline` is an algorithm or a whole label."""
+    if baseline is not None and not _named(groups, baseline):
+        labels = list(dict.fromkeys(group.label for group in groups))
+        raise RlxError(
+            f"The baseline '{baseline}' is not among the finished runs, which are: "
+            f"{'; '.join(labels)}.{suggestion(baseline, labels)}"
+        )
+    pairs: list[tuple[Group, Group]] = []
+    for rivals in bucket(groups, lambda group: group.env).values():
+        names = [*DEFAULT_BASELINES, rivals[0].algorithm] if baseline is None else [baseline]
+        if baselines := next(filter(None, (_named(rivals, name) for name in names)), None):
+            pairs += _pairs(baselines, rivals)
+    return pairs
+
+
+def _named(groups: Sequence[Group], name: str) -> list[Group]:
+    return (
+        [group for group in groups if group.label == name]
+        or [group for group in groups if group.algorithm == name]
+        or [group for group in groups if group.algorithm.lower() == name.lower()]
+    )
+
+
+def _pairs(baselines: list[Group], rivals: list[Group]) -> Iterator[tuple[Group, Group]]:
+    if len(baselines) == len(rivals):
+        baselines = baselines[:1]  # a sweep of one algorithm: its first setting is the baseline
+    chosen = set(baselines)
+    for group in rivals:
+        if group not in chosen:
+            # With no like for like, every baseline is faced: picking one could flatter the group.
+            alike = [baseline for baseline in baselines if _swept_alike(baseline, group)]
+            yield from ((baseline, group) for baseline in alike or baselines)
+
+
+def _swept_alike(one: Group, other: Group) -> bool:
+    return all(other.swept.get(key, value) == value for key, value in one.swept.items())
