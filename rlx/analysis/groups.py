@@ -15,8 +15,8 @@ from rlx.analysis.stats import Floats
 T = TypeVar("T")
 Key = TypeVar("Key", bound=Hashable)
 
-# These change the task itself, so they label the env. Any other setting labels the algorithm.
-TASK_SETTINGS = ("env.id", "env.kwargs", "env.wrappers")
+# These leave the task as it is, so runs that differ in them can be compared on the same env.
+TRAINING_ENV_SETTINGS = frozenset({"env.num_envs", "env.default_steps"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ def group_runs(runs: Iterable[Run]) -> tuple[list[Group], list[LeftOut]]:
     """The groups in the order first met, and the runs that repeat a seed of their group."""
     groups, repeats = [], []
     for env, env_runs in bucket(runs, lambda run: run.env).items():
-        for task, task_runs in _split(env_runs, lambda key: key.startswith(TASK_SETTINGS)):
+        for task, task_runs in _split(env_runs, _changes_task):
             for algorithm, same_name in bucket(task_runs, lambda run: run.algorithm).items():
                 for swept, members in _split_variants(same_name):
                     by_seed = bucket(members, lambda run: run.seed)
@@ -80,6 +80,10 @@ def varying_settings(runs: Sequence[Run]) -> list[str]:
     keys = dict.fromkeys(key for run in runs for key in run.settings)
     known = [run for run in runs if not run.from_csv]
     return [key for key in keys if len({setting_text(run, key) for run in known}) > 1]
+
+
+def _changes_task(key: str) -> bool:
+    return key.startswith("env.") and key not in TRAINING_ENV_SETTINGS
 
 
 def _split(

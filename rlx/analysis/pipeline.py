@@ -47,7 +47,7 @@ def analyze(
     groups, repeats = group_runs(loaded.runs)
     comparisons = compare(groups, baseline, unit)
     findings = verdicts(groups, comparisons)
-    notes = loaded.notes + [note for group in groups for note in group_notes(group)]
+    notes = [*loaded.notes, *group_notes(groups)]
     left_out = loaded.left_out + repeats
     report = write_report(Path(out), groups, comparisons, findings, notes, left_out, unit)
     return Analysis(list(map(str, findings)), report, notes, left_out, groups, comparisons)

@@ -82,7 +82,7 @@ def read_curve(folder: Path, x: str = "env_steps", y: str = "return_mean") -> Cu
 def read_columns(path: Path, *names: str) -> list[Floats]:
     """Numeric columns of one of a run's tables."""
     try:
-        table = pd.read_csv(path, usecols=names, float_precision="round_trip")
+        table = pd.read_csv(path, usecols=names)
         return [table[name].to_numpy(dtype=float) for name in names]
     except FileNotFoundError:
         raise RlxError(f"{path} is missing.") from None

@@ -1,13 +1,14 @@
 """The findings in plain language, with what a reader should know before trusting them."""
 
 import math
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rlx.analysis import stats
 from rlx.analysis.comparisons import Comparison
 from rlx.analysis.formatting import count, number, p_value
-from rlx.analysis.groups import Group, setting_text, varying_settings
+from rlx.analysis.groups import Group, bucket, setting_text, varying_settings
 
 # Budgets are rounded up to whole rollouts or generations, so a small gap means nothing.
 BUDGET_TOLERANCE = 0.1
@@ -22,11 +23,11 @@ class Verdict(NamedTuple):
     env: str
     outcome: str
     headline: str
-    evidence: str
+    evidence: Sequence[str]
     cautions: Sequence[str] = ()
 
     def __str__(self) -> str:
-        return " ".join([f"{self.env}: {self.headline}", self.evidence, *self.cautions])
+        return " ".join([f"{self.env}: {self.headline}", *self.evidence, *self.cautions])
 
 
 def verdicts(groups: Sequence[Group], comparisons: Sequence[Comparison]) -> list[Verdict]:
@@ -34,14 +35,28 @@ def verdicts(groups: Sequence[Group], comparisons: Sequence[Comparison]) -> list
     compared = {group for each in comparisons for group in (each.baseline, each.group)}
     return [
         *(
-            Verdict(c.group.env, c.outcome, _headline(c), _evidence(c), list(_cautions(c)))
+            Verdict(c.group.env, c.outcome, _headline(c), list(_evidence(c)), list(_cautions(c)))
             for c in comparisons
         ),
         *(_summary(group) for group in groups if group not in compared),
     ]
 
 
-def group_notes(group: Group) -> Iterator[str]:
+def group_notes(groups: Sequence[Group]) -> Iterator[str]:
+    for names in ({group.algorithm for group in groups}, {group.env for group in groups}):
+        for spellings in bucket(sorted(names), _bare_name).values():
+            if len(spellings) > 1:
+                quoted = " and ".join(map(repr, spellings))
+                yield f"{quoted} are kept apart. If they are the same, spell them alike."
+    for group in groups:
+        yield from _flaws(group)
+
+
+def _bare_name(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().strip(" .\0")
+
+
+def _flaws(group: Group) -> Iterator[str]:
     subject = f"{group.label} on {group.env}"
     if capped := sum(run.capped_episodes for run in group.runs):
         yield f"{subject}: {count(capped, 'evaluation episode')} stopped at the step cap."
@@ -57,7 +72,7 @@ def _summary(group: Group) -> Verdict:
         f"{group.label} scores {number(stats.mean(group.scores))} "
         f"over {count(len(group.runs), 'seed')}."
     )
-    return Verdict(group.env, "summary", headline, "This env has no baseline to compare it with.")
+    return Verdict(group.env, "summary", headline, ["This env has no baseline to compare it with."])
 
 
 def _headline(c: Comparison) -> str:
@@ -67,28 +82,31 @@ def _headline(c: Comparison) -> str:
     if c.outcome == "inconclusive":
         return f"{name} is not shown to differ from {baseline}."
     if c.unit == "episode":
-        return f"the trained models of {name} score {c.outcome} than those of {baseline}."
+        return f"The trained models of {name} score {c.outcome} than those of {baseline}."
     return f"{name} is {c.outcome} than {baseline}."
 
 
-def _evidence(c: Comparison) -> str:
+def _evidence(c: Comparison) -> Iterator[str]:
     means = (
         f"Mean return {number(c.mean)} over {count(c.n, c.unit)} against "
         f"{number(c.mean_baseline)} over {c.n_baseline:,}"
     )
     if c.outcome == "undefined":
-        return f"{means}."
-    evidence = (
-        f"{means}: a difference of {number(c.difference)} ({stats.CONFIDENCE:.0%} interval "
-        f"{number(c.welch.low)} to {number(c.welch.high)}). Welch's t = {c.welch.t:.4f}, "
-        f"p = {p_value(c.welch.p)}, Holm-corrected p = {p_value(c.holm_p)}."
+        yield f"{means}."
+        return
+    yield (
+        f"{means}: a difference of {number(c.difference)} "
+        f"({stats.CONFIDENCE:.0%} interval {number(c.welch.low)} to {number(c.welch.high)})."
+    )
+    yield (
+        f"Welch's t = {c.welch.t:z.4f}, p = {p_value(c.welch.p)}, "
+        f"Holm-corrected p = {p_value(c.holm_p)}."
     )
     if c.outcome == "inconclusive" and c.unit == "seed":
         seeds = f"about {c.seeds_needed:,}"
         if math.isinf(c.seeds_needed):
             seeds = f"more than {stats.MOST_SEEDS:,}"
-        evidence += f" A true difference of this size would need {seeds} seeds a side."
-    return evidence
+        yield f"A true difference of this size would need {seeds} seeds a side."
 
 
 def _cautions(c: Comparison) -> Iterator[str]:

@@ -1,6 +1,8 @@
 """rlx-analyze: statistics and a report from run folders, sweep folders or CSV files."""
 
 import argparse
+import io
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -41,5 +43,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     from rlx.analysis import analyze  # takes seconds to import, which --help should not wait for
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the terminal
     with exit_on_error():
         print(analyze(arguments.paths, arguments.out, arguments.baseline, arguments.unit))
