@@ -15,9 +15,6 @@ from rlx.analysis.stats import Floats
 T = TypeVar("T")
 Key = TypeVar("Key", bound=Hashable)
 
-# These leave the task as it is, so runs that differ in them can be compared on the same env.
-TRAINING_ENV_SETTINGS = frozenset({"env.num_envs", "env.default_steps"})
-
 
 @dataclass(frozen=True, eq=False)
 class Group:
@@ -83,7 +80,8 @@ def varying_settings(runs: Sequence[Run]) -> list[str]:
 
 
 def _changes_task(key: str) -> bool:
-    return key.startswith("env.") and key not in TRAINING_ENV_SETTINGS
+    """The number of copies is a choice of training, whose effect one may want to test."""
+    return key.startswith("env.") and key != "env.num_envs"
 
 
 def _split(

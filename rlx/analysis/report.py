@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import heapq
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -19,6 +21,7 @@ from rlx.records import atomic_write
 
 REPORT = "report.html"
 FIGURES = "figures"
+MOST_DRAWN = 20  # groups in a figure; more are illegible
 
 
 def write_report(
@@ -79,16 +82,25 @@ def _draw(
     env: str, groups: Sequence[Group], styles: Mapping[str, figures.Style], folder: Path
 ) -> Iterator[tuple[str, str]]:
     """Save an env's figures, and give each kind's PNG as base64 for the page."""
+    title = env
+    if len(groups) > MOST_DRAWN:
+        title = f"{env}: the best {MOST_DRAWN} of {len(groups)}"
+        groups = heapq.nlargest(MOST_DRAWN, groups, key=_mean_or_lowest)
     curves = {
         group.label: seeds
         for group in groups
         if (seeds := [run.curve for run in group.runs if run.curve and len(run.curve.x)])
     }
-    drawn = {"curves": figures.curves_figure(curves, env, styles)} if curves else {}
-    drawn["scores"] = figures.scores_figure({g.label: g.scores for g in groups}, env, styles)
+    drawn = {"curves": figures.curves_figure(curves, title, styles)} if curves else {}
+    drawn["scores"] = figures.scores_figure({g.label: g.scores for g in groups}, title, styles)
     for kind, figure in drawn.items():
         png = figures.save_figure(figure, folder, f"{kind}-{_file_name(env)}")
         yield kind, base64.b64encode(png.read_bytes()).decode()
+
+
+def _mean_or_lowest(group: Group) -> float:
+    mean = stats.mean(group.scores)
+    return -math.inf if math.isnan(mean) else mean
 
 
 def _file_name(label: str) -> str:

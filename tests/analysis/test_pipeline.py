@@ -7,7 +7,7 @@ import sys
 import pandas as pd
 import pytest
 
-from rlx.analysis import analyze
+from rlx.analysis import analyze, figures
 from rlx.cli.analyze import main
 from rlx.errors import RlxError
 
@@ -62,6 +62,18 @@ def test_undefined_scores_never_become_numbers(tmp_path, sweep, write_runs):
     assert "no finite score for seed 3" in analysis.notes[0]
     assert pd.read_csv(tmp_path / "comparisons.csv")["welch_p"].isna().all()
     assert list(pd.read_csv(tmp_path / "summary.csv")["iqm"].isna()) == [False, False, True, True]
+
+
+def test_a_crowded_figure_shows_the_best_and_says_so(tmp_path, write_csv, monkeypatch):
+    drawn = []
+    draw = figures.scores_figure
+    monkeypatch.setattr(figures, "scores_figure", lambda *args: drawn.append(args) or draw(*args))
+    rows = "".join(f"a{score},maze,0,{score}\n" for score in ["nan", *range(22)])
+    analyze([write_csv(f"algorithm,env,seed,return\n{rows}")], tmp_path / "out")
+    ((scores, title, _),) = drawn
+    assert title == "maze: the best 20 of 23"
+    assert set(scores) == {f"a{score}" for score in range(2, 22)}
+    assert len(pd.read_csv(tmp_path / "out" / "summary.csv")) == 23
 
 
 def test_an_input_is_never_replaced(tmp_path, write_csv):
