@@ -1,6 +1,7 @@
 """Errors that are shown to people as a few lines, without a traceback."""
 
 import difflib
+import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,14 @@ class RlxError(Exception):
 
 class TrainingError(RlxError):
     """Training cannot go on, for example after a NaN. The last good checkpoint is kept."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A run was asked to stop, and has saved itself."""
+
+    def __init__(self, message: str, signal_number: int = signal.SIGINT) -> None:
+        super().__init__(message)
+        self.signal_number = signal_number
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -27,3 +36,6 @@ def exit_on_error() -> Iterator[None]:
         yield
     except (RlxError, OSError) as error:
         sys.exit(f"error: {error}")
+    except KeyboardInterrupt as stop:
+        print(str(stop) or "Interrupted.", file=sys.stderr)
+        sys.exit(128 + getattr(stop, "signal_number", signal.SIGINT))

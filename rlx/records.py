@@ -23,7 +23,13 @@ PREVIOUS_CHECKPOINT = "checkpoint.previous.pt"
 TENSORBOARD = "tensorboard"
 
 # These say how a run is carried out, not what it is: they may differ on resume or between seeds.
-MECHANICS = frozenset({"threads", "device", "backend", "checkpoint.every_steps", "env.workers"})
+MECHANICS = frozenset(
+    {"threads", "device", "backend", "checkpoint.every_steps", "env.workers", "env.default_steps"}
+)
+
+
+class Damaged(RlxError):
+    """A file of a run folder is there, but cannot be read."""
 
 
 @contextmanager
@@ -36,6 +42,8 @@ def atomic_write(path: Path) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error  # a full disk names none
     finally:
         partial.unlink(missing_ok=True)
 
@@ -53,13 +61,17 @@ def read_result(folder: Path) -> dict[str, Any]:
     except FileNotFoundError:
         raise RlxError(f"{folder} is not a run folder: it has no {RESULT}.") from None
     except (ValueError, KeyError, TypeError) as error:
-        raise RlxError(f"{path} is damaged: {error!r}") from None
+        raise Damaged(f"{path} is damaged: {error!r}") from None
+    check_version(version, folder)
+    return result
+
+
+def check_version(version: int, folder: Path) -> None:
     if version > FORMAT_VERSION:
         raise RlxError(
             f"{folder} has format version {version}, and this rlx reads up to {FORMAT_VERSION}. "
             "Upgrade rlx."
         )
-    return result
 
 
 def write_config(folder: Path, config: Mapping[str, Any]) -> None:
@@ -74,7 +86,7 @@ def read_config(folder: Path) -> dict[str, Any]:
     except FileNotFoundError:
         raise RlxError(f"{folder} is not a run folder: it has no {CONFIG}.") from None
     except (yaml.YAMLError, ValueError, TypeError) as error:
-        raise RlxError(f"{path} is damaged: {error}") from None
+        raise Damaged(f"{path} is damaged: {error}") from None
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

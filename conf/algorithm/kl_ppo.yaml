@@ -1,0 +1,5 @@
+# Keys: docs/cppo.md. The recipe for the chosen env is the same for all PPO variants.
+defaults:
+  - /schema/kl_ppo@_here_
+  - optional /recipe/ppo@_global_: ${recipe}/${env}
+  - _self_

@@ -1,0 +1,6 @@
+defaults:
+  - /schema/env@_here_
+  - _self_
+
+name: acrobot
+id: Acrobot-v1

@@ -1,0 +1,2 @@
+# @package _global_
+# The best known settings for the chosen env, which each algorithm takes from <family>/best/<env>.yaml.

@@ -1,0 +1,39 @@
+"""The settings of an environment."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from rlx.config.base import Count, Name, Settings
+
+
+class EnvConfig(Settings):
+    id: Name  # a Gymnasium id, or `module:id` to import the module first
+    name: str = Field("", coerce_numbers_to_str=True)  # the label in results; the id if empty
+    kwargs: dict[str, JsonValue] = {}  # for the env's constructor
+    wrappers: list[dict[str, JsonValue]] = []  # `_target_` and arguments, innermost first
+    max_episode_steps: Count | None = None  # replaces the env's own time limit
+    action_repeat: Count = 1
+    num_envs: Annotated[int, Field(ge=1, le=4096)] = 1
+    workers: Annotated[int, Field(ge=1, le=256)] = 1  # processes; results do not depend on it
+    default_steps: Count = 100_000  # the budget when neither `steps` nor `episodes` is given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_after_id(cls, values: Any) -> Any:
+        if isinstance(values, dict) and not values.get("name"):
+            return {**values, "name": str(values.get("id")).rpartition(":")[2]}
+        return values
+
+    @field_validator("wrappers")
+    @classmethod
+    def _have_targets(cls, wrappers: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        if not all(isinstance(wrapper.get("_target_"), str) for wrapper in wrappers):
+            raise ValueError("Each wrapper needs a `_target_`, the dotted path of its class")
+        return wrappers
+
+    @model_validator(mode="after")
+    def _no_rendering(self) -> Self:
+        if self.kwargs.get("render_mode") == "human":
+            raise ValueError("kwargs.render_mode=human cannot train; use `rlx-evaluate --video`")
+        return self

@@ -1,0 +1,145 @@
+"""Turns an env's observations into a network's inputs: one float vector and any images."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from types import ModuleType
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from rlx.errors import RlxError
+
+# The float32 vectors (n, size), then each uint8 image (n, height, width, channels).
+Inputs = Sequence[np.ndarray]
+
+SMALLEST_IMAGE = 36  # the convolutions need this many pixels; less is read as a vector
+
+
+@dataclass(frozen=True)
+class Part:
+    """One array of an observation. Its methods take `numpy` or, for export, `torch` as `xp`."""
+
+    path: tuple[str | int, ...]  # the keys that lead to it in a Dict or Tuple
+    kind: Literal["numbers", "categories", "image"]
+    shape: tuple[int, ...]
+    dtype: str
+    scale: float = 1.0
+    categories: tuple[tuple[int, int], ...] = ()  # each component's first value and count
+
+    @cached_property
+    def _one_hot(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each feature, the component that it reads and the value that turns it on."""
+        counts = [count for _, count in self.categories]
+        values = [np.arange(first, first + count) for first, count in self.categories]
+        return np.repeat(np.arange(len(counts)), counts), np.concatenate(values)
+
+    @cached_property
+    def _image_axes(self) -> tuple[int, ...]:
+        """Height and width, then the axes of stacked frames and colours."""
+        if len(self.shape) == 4:
+            return (1, 2, 0, 3) if self.shape[3] <= self.shape[1] else (2, 3, 0, 1)
+        if len(self.shape) == 3 and self.shape[0] < self.shape[2]:
+            return (1, 2, 0)
+        return tuple(range(len(self.shape)))
+
+    @cached_property
+    def encoded_shape(self) -> tuple[int, ...]:
+        if self.kind == "image":
+            height, width, *channels = (self.shape[axis] for axis in self._image_axes)
+            return height, width, math.prod(channels)
+        return (sum(count for _, count in self.categories) or math.prod(self.shape),)
+
+    def encode(self, observation: Any, xp: ModuleType = np) -> Any:
+        for key in self.path:
+            observation = observation[key]
+        value = xp.asarray(observation).reshape(self.shape)
+        if self.kind == "image":
+            axes = self._image_axes
+            return xp.moveaxis(value, axes, tuple(range(len(axes)))).reshape(self.encoded_shape)
+        value = value.reshape(-1)
+        if self.kind == "categories":
+            component, on = self._one_hot
+            value = value[xp.asarray(component)] == xp.asarray(on)
+        value = xp.asarray(value, dtype=xp.float32)
+        return value if self.scale == 1 else value * self.scale
+
+
+class Observations:
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self.parts = list(parts)
+        self.vectors = [part for part in parts if part.kind != "image"]
+        self.images = [part for part in parts if part.kind == "image"]
+        self.vector_size = sum(part.encoded_shape[0] for part in self.vectors)
+        self.image_shapes = [part.encoded_shape for part in self.images]
+        self.bytes_each = 4 * self.vector_size + sum(map(math.prod, self.image_shapes))
+
+    @classmethod
+    def of(cls, space: Space) -> "Observations":
+        return cls(list(_parts(space, ())))
+
+    def describe(self) -> list[dict[str, Any]]:
+        return [asdict(part) for part in self.parts]
+
+    @classmethod
+    def from_description(cls, description: Sequence[dict[str, Any]]) -> "Observations":
+        return cls([Part(**part) for part in description])
+
+    def allocate(self, count: int) -> list[np.ndarray]:
+        images = [np.zeros((count, *shape), np.uint8) for shape in self.image_shapes]
+        return [np.zeros((count, self.vector_size), np.float32), *images]
+
+    def writer(self, inputs: Inputs) -> Callable[[int, Any], None]:
+        """A function that copies an observation into the given row of `inputs`."""
+        vectors, first = inputs[0], self.parts[0]
+        if self.parts == [Part((), "numbers", (self.vector_size,), first.dtype)]:
+            return vectors.__setitem__
+        ends = np.cumsum([part.encoded_shape[0] for part in self.vectors], dtype=int)
+        columns = np.split(vectors, ends, axis=1)[:-1]
+        targets = list(zip([*self.vectors, *self.images], [*columns, *inputs[1:]], strict=True))
+
+        def write(row: int, observation: Any) -> None:
+            for part, target in targets:
+                target[row] = part.encode(observation)
+
+        return write
+
+    def encode(self, observations: Sequence[Any]) -> list[np.ndarray]:
+        inputs = self.allocate(len(observations))
+        write = self.writer(inputs)
+        for row, observation in enumerate(observations):
+            write(row, observation)
+        return inputs
+
+
+def categories_of(space: spaces.Discrete | spaces.MultiDiscrete) -> tuple[tuple[int, int], ...]:
+    counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
+    return tuple(zip(np.ravel(space.start).tolist(), np.ravel(counts).tolist(), strict=True))
+
+
+def _parts(space: Space, path: tuple[str | int, ...]) -> Iterator[Part]:
+    shape, dtype = tuple(map(int, space.shape or ())), str(space.dtype)
+    match space:
+        case spaces.Dict() if len(space):
+            for key, child in space.items():
+                yield from _parts(child, (*path, key))
+        case spaces.Tuple() if len(space):
+            for index, child in enumerate(space):
+                yield from _parts(child, (*path, index))
+        case spaces.Discrete() | spaces.MultiDiscrete():
+            yield Part(path, "categories", shape, dtype, categories=categories_of(space))
+        case spaces.Box() if dtype == "uint8":
+            image = Part(path, "image", shape, dtype)
+            is_image = 2 <= len(shape) <= 4 and min(image.encoded_shape[:2]) >= SMALLEST_IMAGE
+            scale = 1 / max(1, int(space.high.max()))
+            yield image if is_image else Part(path, "numbers", shape, dtype, scale)
+        case spaces.Box() | spaces.MultiBinary():
+            yield Part(path, "numbers", shape, dtype)
+        case _:
+            where = f" at {list(path)}" if path else ""
+            raise RlxError(
+                f"rlx cannot observe the {type(space).__name__} space{where}. It takes Box, "
+                "Discrete, MultiDiscrete and MultiBinary, alone or in a Dict or Tuple."
+            )

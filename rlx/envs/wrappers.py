@@ -1,0 +1,90 @@
+"""Wrappers that rlx applies itself or names in its configs."""
+
+from typing import Any, SupportsFloat
+
+import gymnasium as gym
+import numpy as np
+from PIL import Image
+
+Step = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
+
+
+class Score(gym.Wrapper):
+    """Counts the simulator's own steps and rewards, whatever outer wrappers make of them."""
+
+    def __init__(self, env: gym.Env) -> None:
+        super().__init__(env)
+        self.total = 0.0  # the return of the episode in flight
+        self.length = 0
+        self.steps = 0  # of all earlier episodes
+        self.finished: list[tuple[float, int]] = []  # returns and lengths, for the caller to clear
+
+    def step(self, action: Any) -> Step:
+        result = self.env.step(action)
+        self.total += float(result[1])
+        self.length += 1
+        if result[2] or result[3]:
+            self.close_episode()
+        return result
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        self.close_episode()  # an outer wrapper may have ended it
+        return self.env.reset(seed=seed, options=options)
+
+    def close_episode(self) -> None:
+        if self.length:
+            self.finished.append((self.total, self.length))
+            self.steps += self.length
+            self.total, self.length = 0.0, 0
+
+
+class ActionRepeat(gym.Wrapper):
+    """Holds each action for several steps and sums their rewards."""
+
+    def __init__(self, env: gym.Env, repeat: int) -> None:
+        super().__init__(env)
+        self.repeat = repeat
+
+    def step(self, action: Any) -> Step:
+        total = 0.0
+        for _ in range(self.repeat):
+            observation, reward, terminated, truncated, info = self.env.step(action)
+            total += float(reward)
+            if terminated or truncated:
+                break
+        return observation, total, terminated, truncated, info
+
+
+class EndOnLifeLoss(gym.Wrapper):
+    """Shows the learner each lost Atari life as the end of an episode, while the game goes on."""
+
+    def __init__(self, env: gym.Env) -> None:
+        super().__init__(env)
+        self._lives = 0
+        self._mid_game: tuple[Any, dict[str, Any]] | None = None
+
+    def step(self, action: Any) -> Step:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        lost, self._lives = info["lives"] < self._lives, info["lives"]
+        self._mid_game = (observation, info) if lost and not (terminated or truncated) else None
+        return observation, reward, terminated or lost, truncated, info
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        if self._mid_game is not None and seed is None:
+            return self._mid_game
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._lives, self._mid_game = info["lives"], None
+        return observation, info
+
+
+class GreyFrames(gym.ObservationWrapper):
+    """Square grey frames, several times faster than Gymnasium's wrappers and without OpenCV."""
+
+    def __init__(self, env: gym.Env, size: int) -> None:
+        super().__init__(env)
+        self.size = size
+        self.observation_space = gym.spaces.Box(0, 255, (size, size), np.uint8)
+
+    def observation(self, observation: np.ndarray) -> np.ndarray:
+        grey = Image.fromarray(observation).convert("L")
+        return np.asarray(grey.resize((self.size, self.size), Image.Resampling.BOX))

@@ -1,0 +1,1 @@
+"""Build, train, checkpoint, evaluate and record: once, for every learner."""
