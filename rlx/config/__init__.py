@@ -2,6 +2,7 @@
 
 from rlx.config.base import AlgorithmConfig
 from rlx.config.env import EnvConfig
+from rlx.config.evolution import GAConfig
 from rlx.config.policy_gradient import CPPOConfig, KLPPOConfig, POEMConfig, PPOConfig
 from rlx.config.run import CheckpointConfig, EvalConfig, RunConfig
 
@@ -11,6 +12,7 @@ __all__ = [
     "CheckpointConfig",
     "EnvConfig",
     "EvalConfig",
+    "GAConfig",
     "KLPPOConfig",
     "POEMConfig",
     "PPOConfig",

@@ -7,6 +7,7 @@ from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
 from rlx.config.base import AlgorithmConfig, Count, Settings, locate
 from rlx.config.env import EnvConfig
+from rlx.config.evolution import GAConfig
 from rlx.config.policy_gradient import CPPOConfig, KLPPOConfig, POEMConfig, PPOConfig
 from rlx.errors import RlxError
 
@@ -16,6 +17,7 @@ BUILT_IN_ALGORITHMS: tuple[type[AlgorithmConfig], ...] = (
     POEMConfig,
     KLPPOConfig,
     CPPOConfig,
+    GAConfig,
 )
 
 

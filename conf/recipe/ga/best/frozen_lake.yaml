@@ -1,0 +1,8 @@
+# The paper's own setting, in place of any_env/best.yaml.
+algorithm:
+  generations: 500
+  episodes: 100
+  shared_seeds: false
+  bias: false
+  mutation_scale: 0.5
+  mutation_decay: 0.995

@@ -1,0 +1,1 @@
+"""The genetic algorithm: its operators, its fitness and its loop."""
