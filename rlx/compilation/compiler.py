@@ -21,10 +21,10 @@ Function = Callable[[], None]
 class Compiler:
     """`backend` follows from the request, the functions and the machine, never from timing."""
 
-    def __init__(self, requested: str, device: torch.device, pays: bool) -> None:
+    def __init__(self, requested: str, device: torch.device) -> None:
         self._required = requested == "compiled"
         self._bound: list[tuple[Function, Trace]] = []
-        self.backend = "compiled" if self._required or (requested == "auto" and pays) else "eager"
+        self.backend = "eager" if requested == "eager" else "compiled"
         if self.backend == "eager":
             return
         command = os.environ.get("CXX", "clang++" if sys.platform == "darwin" else "g++")

@@ -147,13 +147,25 @@ def _encoder_shapes(image_shape: tuple[int, ...]) -> list[tuple[int, ...]]:
     return [*shapes, (IMAGE_FEATURES, height * width * channels)]
 
 
+def _pixels_used(length: int) -> int:
+    """Along one side, how many pixels reach the last convolution's output."""
+    for _, kernel, stride in CONVOLUTIONS:
+        length = (length - kernel) // stride + 1
+    for _, kernel, stride in reversed(CONVOLUTIONS):
+        length = (length - 1) * stride + kernel
+    return length
+
+
 def _encode_image(layers: Sequence[Layer], pixels: Tensor) -> Tensor:
     # Pixels and filters lie channels-last in memory, which is the fast layout on a CPU.
-    x = pixels.permute(0, 3, 1, 2).float()
-    *convolutions, (weight, bias) = layers
-    for depth, (filters, offset) in enumerate(convolutions):
-        # Scaling the first filters costs less than scaling every pixel.
-        filters = (filters if depth else filters / 255).permute(0, 3, 1, 2)
-        stride = CONVOLUTIONS[depth][2]
-        x = functional.conv2d(x, filters, offset.squeeze(0), stride).relu_()
+    (first, first_bias), *convolutions, (weight, bias) = layers
+    x = pixels[:, : _pixels_used(pixels.shape[1]), : _pixels_used(pixels.shape[2])].float()
+    # The same sums, with each stride's worth of columns seen as channels, which vectorises
+    # better than a few colours do. Scaling the filters costs less than scaling every pixel.
+    stride = CONVOLUTIONS[0][2]
+    x, first = (t.unflatten(2, (-1, stride)).flatten(3) for t in (x, first / 255))
+    x = x.permute(0, 3, 1, 2)
+    strides = [(stride, 1), *((s, s) for _, _, s in CONVOLUTIONS[1:])]
+    for (filters, offset), step in zip([(first, first_bias), *convolutions], strides, strict=True):
+        x = functional.conv2d(x, filters.permute(0, 3, 1, 2), offset.squeeze(0), step).relu_()
     return (x.permute(0, 2, 3, 1).flatten(1) @ weight + bias).relu_()

@@ -18,13 +18,15 @@ class Adam:
 
     def step(self, gradient: Tensor, lr: Tensor, max_norm: Tensor) -> None:
         """Uses up `gradient` as scratch space."""
-        gradient *= (max_norm / (torch.linalg.vector_norm(gradient) + 1e-6)).clamp(max=1)
         self._corrections += self._rates * (1 - self._corrections)
-        self._mean.lerp_(gradient, 1 - BETA1)
-        self._square.lerp_(gradient.mul_(gradient), 1 - BETA2)
         first, root = self._corrections[0], self._corrections[1].sqrt()
-        scale = gradient.copy_(self._square).sqrt_().add_(EPSILON * root).div_(lr * root / first)
-        self._weights.addcdiv_(self._mean, scale, value=-1)
+        shrink = (max_norm / (torch.linalg.vector_norm(gradient) + 1e-6)).clamp(max=1)
+        # Stacking makes the compiler work these out once, not again for every weight.
+        shrink, epsilon, size = torch.stack([shrink, EPSILON * root, lr * root / first]).unbind()
+        self._mean.lerp_(gradient.mul_(shrink), 1 - BETA1)
+        self._square.lerp_(gradient.mul_(gradient), 1 - BETA2)
+        spread = gradient.copy_(self._square).sqrt_().add_(epsilon)
+        self._weights -= spread.reciprocal_().mul_(self._mean).mul_(size)
 
     def tensors(self) -> list[Tensor]:
         return [self._mean, self._square, self._corrections]

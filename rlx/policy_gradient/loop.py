@@ -66,7 +66,7 @@ class PolicyGradient(Learner):
         self.coef = Coefficients(self.device, floats)
         self.state = State(self.device)
         self.setup()
-        self._compiler = Compiler(run.backend, self.device, pays=not has_images)
+        self._compiler = Compiler(run.backend, self.device)
         self._gradient_step = self._compiler.bind(self.gradient_step)
         self.backend = self._compiler.backend
 
