@@ -6,13 +6,19 @@ defaults:
   - env: cartpole
   - algorithm: ppo
   - recipe: best
+  - seeds: null
+  - tuning: null
   - experiment: null
+  - override hydra/sweeper: rlx
+  - override hydra/launcher: joblib
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
 hydra:
   run:
     dir: outputs/${hydra.runtime.choices.algorithm}_${hydra.runtime.choices.env}_${now:%Y%m%d_%H%M%S}_${rlx_token:}
+  sweep:
+    dir: outputs/sweep_${now:%Y%m%d_%H%M%S}_${rlx_token:}
   # rlx writes config.yaml itself, once it knows that the folder holds no other run.
   output_subdir: null
   job:
@@ -25,11 +31,12 @@ hydra:
         rlx-train env=gym env.id=my_module:MyEnv-v0 +env.kwargs.size=8
         rlx-train -m algorithm=ppo,poem env=lunar_lander seeds=ten
         rlx-train -m algorithm=poem env=lunar_lander tuning=poem
+        rlx-train -m -cd STUDY_FOLDER -cn best seeds=ten
 
       hydra.run.dir=DIR (with -m, hydra.sweep.dir=DIR) picks the folder. The same command on the
-      same folder resumes it.
+      same folder resumes it. hydra.launcher.n_jobs=N limits a sweep's parallel jobs.
 
       == Groups ==
-      $APP_CONFIG_GROUPS
+      ${rlx_groups:}
       == Keys ==
       $CONFIG

@@ -5,14 +5,18 @@ import secrets
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
-from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from hydra.core.global_hydra import GlobalHydra
+from omegaconf import OmegaConf
 from pydantic import BaseModel
 
 from rlx import records
+from rlx.cli import user_files
 from rlx.config import EnvConfig, RunConfig
 from rlx.config.run import BUILT_IN_ALGORITHMS
-from rlx.errors import RlxError
+from rlx.sweeps import sweeper
+from rlx.sweeps.tuning.settings import TuningConfig
+
+GROUPS = ("algorithm", "env", "recipe", "seeds", "tuning", "experiment")
 
 # Hydra would read `1e3` or `007` as a number, and so change the text.
 _TEXT_KEYS = re.compile(r"\+{0,2}(algorithm\.name|env\.name|env\.id|hydra\.(run|sweep)\.dir)=")
@@ -30,10 +34,17 @@ def register() -> None:
     for settings in BUILT_IN_ALGORITHMS:
         defaults = _defaults(settings)
         store.store(defaults["name"], defaults, "schema")
-    # Keeps two launches in the same second apart.
-    OmegaConf.register_resolver(
-        "rlx_token", lambda: secrets.token_hex(3), use_cache=True, replace=True
-    )
+    store.store("tuning", _defaults(TuningConfig), "schema")
+    token = secrets.token_hex(3)  # keeps two launches in the same second apart
+    OmegaConf.register_resolver("rlx_token", lambda: token, replace=True)
+    OmegaConf.register_resolver("rlx_groups", _groups_help, replace=True)
+    user_files.register()
+    sweeper.register()
+
+
+def _groups_help() -> str:
+    options = GlobalHydra.instance().config_loader().get_group_options
+    return "".join(f"{group}: {', '.join(options(group))}\n" for group in GROUPS if options(group))
 
 
 def _defaults(settings: type[BaseModel]) -> dict[str, Any]:
@@ -47,6 +58,7 @@ def _defaults(settings: type[BaseModel]) -> dict[str, Any]:
 def built_in_keys() -> list[str]:
     algorithms = {key: None for settings in BUILT_IN_ALGORITHMS for key in settings.model_fields}
     groups = {"env": dict.fromkeys(EnvConfig.model_fields), "algorithm": algorithms}
+    groups["tuning"] = dict.fromkeys(TuningConfig.model_fields)
     return list(records.flatten(_defaults(RunConfig) | groups))
 
 
@@ -59,11 +71,10 @@ def keep_text(argument: str) -> str:
     return key[0] + ",".join(f"'{v}'" if _NUMBER_LIKE.fullmatch(v) else v for v in values)
 
 
-def run_config(composed: DictConfig) -> RunConfig:
-    try:
-        values: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
-    except OmegaConfBaseException as error:
-        reason = str(error).splitlines()[0]
-        raise RlxError(f"{error.full_key}: {reason}") from None
-    values.pop("hydra", None)
-    return RunConfig.parse(values)
+def allow_swept_keys(argument: str) -> str:
+    """Let a sweep set a key that the default algorithm or env lacks.
+
+    Hydra first composes a sweep with the defaults of its swept groups. Each job's keys are still
+    checked, by the typed configs.
+    """
+    return f"++{argument}" if re.match(r"(algorithm|env)\.[\w.]+=", argument) else argument

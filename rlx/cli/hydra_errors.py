@@ -11,8 +11,6 @@ from omegaconf.errors import OmegaConfBaseException
 from rlx.cli import composition
 from rlx.errors import RlxError, suggestion
 
-GROUPS = ("algorithm", "env", "recipe", "seeds", "tuning", "experiment")
-
 
 @contextmanager
 def plain_hydra_errors() -> Iterator[None]:
@@ -44,7 +42,7 @@ def _unknown_key(error: HydraException) -> str | None:
     key = match[1]
     if key.startswith("env.kwargs."):
         return f"The env has no '{key}' yet. To add it, write +{key}=VALUE"
-    known = [*GROUPS, *composition.built_in_keys()]
+    known = [*composition.GROUPS, *composition.built_in_keys()]
     if key in known:
         return f"'{key}' is not a setting of the chosen algorithm or groups."
     return f"Unknown key '{key}'.{suggestion(key, known)}"

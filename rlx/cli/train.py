@@ -1,45 +1,94 @@
 """`rlx-train`: the one Hydra entry point."""
 
+import io
 import logging
 import os
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from rlx.cli import composition
 from rlx.cli.hydra_errors import plain_hydra_errors
-from rlx.envs.make import check_env
-from rlx.errors import exit_on_error
-from rlx.run.folder import finished_result
+from rlx.errors import RlxError, exit_on_error
+from rlx.run.folder import finished_result, locked
+from rlx.sweeps.composer import run_config
+
+_STARTED = time.time()
 
 
 def main() -> None:
     composition.register()
     sys.argv[1:] = map(composition.keep_text, sys.argv[1:])
+    if {"-m", "--multirun"} & set(sys.argv):
+        sys.argv[1:] = map(composition.allow_swept_keys, sys.argv[1:])
     sys.path.append(str(Path.cwd()))  # for the user's own envs and learners
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, for rlx to word
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the terminal
     _show_notices()
     with exit_on_error(), plain_hydra_errors():
         hydra.main(config_path="pkg://rlx.conf", config_name="config")(job)()
 
 
 def job(composed: DictConfig) -> None:
-    config = composition.run_config(composed)
+    """A run without `-m`. A sweep's jobs go to `rlx.sweeps.worker`."""
     folder = Path(HydraConfig.get().runtime.output_dir)
-    result = finished_result(config, folder)
-    if result:
-        print("This run had already finished.")
-    else:
-        check_env(config.env)
-        from rlx.run.training import train  # imports torch, which errors should not wait for
+    # Hydra would add a line of its own to an error that it catches.
+    with exit_on_error(), _removed_if_unused(folder):
+        _refuse_sweep_settings(composed)
+        config = run_config(composed)
+        result = finished_result(config, folder)
+        if result:
+            print("This run had already finished.")
+        else:
+            from rlx.envs.make import check_env
 
-        result = train(config, folder)
+            check_env(config.env)
+            from rlx.run.training import train  # imports torch, which errors should not wait for
+
+            result = train(config, folder)
     print(_summary(result, config.eval.episodes))
     print(f"Run folder: {folder}")
+
+
+def _refuse_sweep_settings(composed: DictConfig) -> None:
+    settings: Any = HydraConfig.get()
+    if settings.mode == RunMode.MULTIRUN:
+        return  # a sweeper of the user's own choosing
+    choices = settings.runtime.choices
+    typed = [line for line in settings.overrides.hydra if line.startswith("hydra.sweep.dir=")]
+    causes = {
+        f"tuning={choices.get('tuning')}": composed.get("tuning") is not None,
+        f"seeds={choices.get('seeds')}": settings.sweeper.get("seeds") is not None,
+        "hydra.sweeper.params": settings.sweeper.get("params"),
+        **dict.fromkeys(typed, True),
+    }
+    for cause, applies in causes.items():
+        if applies:
+            raise RlxError(f"{cause} is for a sweep of several runs. Add -m to the command.")
+
+
+@contextmanager
+def _removed_if_unused(folder: Path) -> Iterator[None]:
+    """Hydra makes the folder before rlx can check the config."""
+    is_new = folder.stat().st_mtime >= _STARTED and not any(folder.iterdir())
+    try:
+        yield
+    finally:
+        if is_new:
+            with suppress(RlxError, OSError), locked(folder):
+                contents = list(folder.iterdir())
+                if len(contents) == 1:  # the lock
+                    contents[0].unlink()
+                    folder.rmdir()
 
 
 def _show_notices() -> None:

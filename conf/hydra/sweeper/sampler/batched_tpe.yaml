@@ -1,0 +1,7 @@
+defaults:
+  - tpe
+  - _self_
+
+multivariate: true
+# Keeps the trials of one batch apart.
+constant_liar: true

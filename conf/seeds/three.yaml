@@ -1,0 +1,2 @@
+# @package hydra.sweeper
+seeds: range(3)

@@ -1,0 +1,1 @@
+"""Grids and tuning studies, run through Hydra's launchers."""

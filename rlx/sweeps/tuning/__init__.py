@@ -1,0 +1,3 @@
+"""Tuning studies: Optuna suggests settings, and the launcher trains them."""
+
+STUDY = "study.db"

@@ -1,0 +1,29 @@
+"""The `tuning` keys."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+from rlx.config.base import Count, Settings
+
+MOST_SEEDS = 1000
+Share = Annotated[float, Field(gt=0, lt=1)]
+Seeds = Annotated[int, Field(ge=1, le=MOST_SEEDS)]
+
+
+class TuningConfig(Settings):
+    trials: Count = 40
+    seeds: Seeds = 2  # runs a trial
+    batch: Count | None = None  # trials suggested together; null: 4, or enough to fill the cores
+    eval_episodes: Count | None = None  # replaces eval.episodes, unless that is typed
+    prune_at: list[Share] = Field(default_factory=lambda: [0.4])  # shares of a run's budget
+    prune_below: Share = 0.33  # a quantile of what the completed trials had reached by then
+    retest: Annotated[int, Field(ge=0)] = 3  # the best trials that run again
+    retest_seeds: Seeds = 4
+    around: Share | None = None  # also search each float setting, within this share of its value
+    space: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("prune_at")
+    @classmethod
+    def _in_order(cls, shares: list[float]) -> list[float]:
+        return sorted(set(shares))
