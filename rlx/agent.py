@@ -96,7 +96,7 @@ class _ExportedPolicy(torch.nn.Module):
     def forward(self, observation: Any) -> Tensor:
         agent, parts = self.agent, self.agent.observations
         vector = torch.cat([torch.zeros(0), *(p.encode(observation, torch) for p in parts.vectors)])
-        if agent.normalizer is not None:
+        if agent.normalizer is not None and parts.vectors:
             vector = Normalizer(*map(torch.tensor, agent.normalizer))(vector)
         inputs = [vector, *(part.encode(observation, torch) for part in parts.images)]
         weights = agent.network.unpack(self.weights)

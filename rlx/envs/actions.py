@@ -66,7 +66,7 @@ class Continuous(Actions):
         bounded = high / 2 - low / 2 <= WIDEST_RESCALED_RANGE / 2
         nearest_zero = np.clip(0, low, high)
         low, high = np.where(bounded, [low, high], [nearest_zero - 1, nearest_zero + 1])
-        self.centre, self.scale = np.array([(high + low) / 2, (high - low) / 2], np.float32)
+        self.centre, self.scale = (x.astype(np.float32) / 2 for x in (high + low, high - low))
         self._rescales = bool(self.centre.any() or (self.scale != 1).any())
         self._is_plain = dtype == "float32" and len(self.shape) == 1
 
@@ -95,7 +95,7 @@ class Choices(Actions):
     def __init__(self, shape: Sequence[int], dtype: str, categories: Sequence[Any]) -> None:
         super().__init__(shape, dtype)
         self.categories = tuple(categories)
-        self.first, counts = np.array(categories).T
+        self.first, counts = map(np.array, zip(*categories, strict=True))
         self.table = len(counts), int(counts.max())
         self.outputs = math.prod(self.table)
         padding = np.arange(counts.max()) >= counts[:, None]

@@ -121,12 +121,7 @@ class PolicyGradient(Learner):
         config = self.config
         if config.lr_schedule == "linear":
             self.coef.lr = config.lr * (1 - self.progress())
-        self._normalizer = self._moments.normalizer()
-        std = self.network.unpack(self.weights).log_std.exp().cpu().numpy()
-
-        rollout = self.collector.collect(self.agent(), std, self.updates, self.env_steps)
-        self.env_steps += rollout.env_steps
-        self.episodes += len(rollout.episodes.returns)
+        rollout = self.collect()
         batch = self.targets(rollout)
         self.minibatches.store(batch)
         metrics = self.learn() | {
@@ -135,13 +130,22 @@ class PolicyGradient(Learner):
             ),
             "lr": float(self.coef.lr),
         }
-        if len(std):
-            metrics["action_std"] = float(std.mean())
+        if len(log_std := self.network.unpack(self.weights).log_std):
+            metrics["action_std"] = float(log_std.exp().mean())
         metrics |= self.after_update(rollout.episodes)
         self.updates += 1
         if self.updates in (1, 4, 32, 256, 2048):  # often enough to stop a mistake early
             self._compiler.verify()
         return metrics, rollout.episodes
+
+    def collect(self) -> Rollout:
+        # Frozen from here to the next rollout, so the update sees what the policy acted on.
+        self._normalizer = self._moments.normalizer()
+        std = self.network.unpack(self.weights).log_std.exp().cpu().numpy()
+        rollout = self.collector.collect(self.agent(), std, self.updates, self.env_steps)
+        self.env_steps += rollout.env_steps
+        self.episodes += len(rollout.episodes.returns)
+        return rollout
 
     def targets(self, rollout: Rollout) -> Batch:
         """Values and log-probabilities in one batched pass, and the advantages from them."""

@@ -1,0 +1,91 @@
+import sys
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rlx.config import EnvConfig
+from rlx.envs.actions import Actions
+from rlx.envs.make import make_env
+from rlx.envs.observations import Observations
+from rlx.errors import RlxError
+from rlx.evaluation import evaluate
+from tests.probes import learner_for, small_run
+
+
+def test_training_envs_are_built_without_a_render_mode():
+    config = EnvConfig(id="LunarLander-v3", kwargs={"render_mode": "rgb_array"})
+    assert make_env(config).render_mode is None
+    assert make_env(config, render=True).render_mode == "rgb_array"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"id": "CartPol-v1"}, "Did you mean 'CartPole-v1'"),
+        ({"id": "no_such_module:Env-v0"}, "cannot import 'no_such_module'"),
+        ({"kwargs": {"size": 3}}, "unexpected keyword argument 'size'"),
+        ({"wrappers": [{"_target_": "builtins.print"}]}, "not a subclass of gymnasium.Wrapper"),
+        ({"wrappers": [{"_target_": "gymnasium.wrappers.TimeLimit"}]}, "max_episode_steps"),
+    ],
+)
+def test_what_cannot_be_built_is_named(settings, message):
+    with pytest.raises(RlxError, match=message):
+        make_env(EnvConfig(**{"id": "CartPole-v1", **settings}))
+
+
+def test_a_missing_extra_comes_with_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ale_py", None)
+    with pytest.raises(RlxError, match="pip install"):
+        make_env(EnvConfig(id="ale_py:Alien-v0"))
+
+
+def test_clipped_rewards_and_lost_lives_do_not_change_the_reported_game():
+    plain = EnvConfig(id="ale_py:Alien-v0", kwargs={"obs_type": "ram"})
+    wrappers = [
+        {"_target_": "rlx.envs.wrappers.EndOnLifeLoss"},
+        {"_target_": "gymnasium.wrappers.ClipReward", "min_reward": -1, "max_reward": 1},
+    ]
+    wrapped = plain.model_copy(update={"wrappers": wrappers})
+    learner = learner_for(small_run(wrapped, rollout_steps=1500))
+    rollout = learner.collect()
+    length = rollout.episodes.lengths[0]
+    assert rollout.ended[:length].sum() == 3  # lives
+    assert rollout.rewards.max() == 1
+    assert rollout.episodes.returns[0] >= 10 * rollout.rewards[:length].sum() > 0
+
+    agent = learner.agent()
+    assert evaluate(agent, wrapped, [7], 10_000) == evaluate(agent, plain, [7], 10_000)
+
+
+@given(st.floats(width=32), st.floats(-1e30, 1e30), st.floats(1e-3, 1e30) | st.just(np.inf))
+def test_any_output_becomes_an_action_inside_the_bounds(output, low, width):
+    space = spaces.Box(low, low + width, (1,), np.float64)
+    with np.errstate(over="ignore", invalid="ignore"):
+        (action,) = Actions.of(space).decode(np.float32([[output]]))
+    assert space.contains(action)
+
+
+@pytest.mark.parametrize(
+    ("shape", "at", "encoded_shape", "encoded_at"),
+    [
+        ((40, 50), (3, 4), (40, 50, 1), (3, 4, 0)),
+        ((40, 50, 3), (3, 4, 2), (40, 50, 3), (3, 4, 2)),
+        ((4, 40, 50), (2, 3, 4), (40, 50, 4), (3, 4, 2)),
+        ((2, 40, 50, 3), (1, 3, 4, 2), (40, 50, 6), (3, 4, 5)),
+        ((2, 3, 40, 50), (1, 2, 3, 4), (40, 50, 6), (3, 4, 5)),
+    ],
+)
+def test_a_pixel_lands_channels_last(shape, at, encoded_shape, encoded_at):
+    image = np.zeros(shape, np.uint8)
+    image[at] = 9
+    _, (encoded,) = Observations.of(spaces.Box(0, 255, shape, np.uint8)).encode([image])
+    assert (encoded.shape, encoded[encoded_at]) == (encoded_shape, 9)
+
+
+def test_offsets_are_honoured_in_one_hot_features():
+    space = spaces.Tuple([spaces.Discrete(3, start=-1), spaces.MultiDiscrete([2, 2], start=[5, 0])])
+    (vectors,) = Observations.of(space).encode([(-1, [6, 0])])
+    assert vectors.tolist() == [[1, 0, 0, 0, 1, 1, 0]]

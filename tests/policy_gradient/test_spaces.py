@@ -1,0 +1,48 @@
+"""Each kind of space learns, and the probe itself checks that every action lies inside its own."""
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._pytree import tree_map
+
+import rlx
+from rlx.envs.make import make_env
+from rlx.errors import RlxError
+from tests.probes import Cue, learner_for, probe, small_run
+
+SPACES = [{"observation": name} for name in Cue.OBSERVATIONS if name != "text"] + [
+    {"action": name} for name in Cue.ACTIONS if name not in ("dict", "discrete")
+]
+
+
+@pytest.mark.parametrize("spaces", SPACES, ids=lambda spaces: "-".join(*spaces.items()))
+def test_it_learns_and_exports(spaces, tmp_path):
+    run = small_run(
+        probe("Cue", **spaces), lr=1e-3, epochs=4, steps=768, normalize_observations=True
+    )
+    assert rlx.train(run, tmp_path, quiet=True)["eval_return_mean"] == 1
+    assert rlx.evaluate(tmp_path, episodes=20).mean == 1
+
+    agent = rlx.load(tmp_path)
+    agent.export(tmp_path / "policy.pt2")
+    exported = torch.export.load(tmp_path / "policy.pt2").module()
+    env = make_env(run.env)
+    for seed in range(4):
+        observation, _ = env.reset(seed=seed)
+        action = exported(tree_map(torch.as_tensor, observation)).numpy()
+        assert action.dtype == env.action_space.dtype
+        np.testing.assert_allclose(action, agent.act(observation), rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("spaces", "name"), [({"observation": "text"}, "Text"), ({"action": "dict"}, "Dict")]
+)
+def test_other_spaces_are_refused_by_name(spaces, name):
+    with pytest.raises(RlxError, match=f"{name} space"):
+        learner_for(small_run(probe("Cue", **spaces)))
+
+
+def test_pixels_stay_bytes():
+    learner = learner_for(small_run(probe("Cue", observation="channels_first")), updates=1)
+    assert learner.collect().inputs[1].dtype == np.uint8
+    assert next(learner.minibatches.whole_rollout()).inputs[1].dtype == torch.uint8
