@@ -27,10 +27,7 @@ def plain(composed: DictConfig) -> dict[str, Any]:
 
 
 def run_config(composed: DictConfig) -> RunConfig:
-    values = plain(composed)
-    for key in ("hydra", "tuning"):
-        values.pop(key, None)
-    return RunConfig.parse(values)
+    return RunConfig.parse({k: v for k, v in plain(composed).items() if k != "tuning"})
 
 
 class Composer:
@@ -78,13 +75,16 @@ class Composer:
         return self._composed[key]
 
     def config(self, overrides: Sequence[str], values: Mapping[str, Any]) -> RunConfig:
+        return run_config(self.with_values(overrides, values))
+
+    def with_values(self, overrides: Sequence[str], values: Mapping[str, Any]) -> DictConfig:
         """`values`, by dotted key, are set before interpolations such as `${seed}` are read."""
         own, whole = self.compose(overrides)
         own = copy.deepcopy(own)
         for key, value in values.items():
             OmegaConf.update(own, key, value, merge=False, force_add=True)
         HydraConfig.instance().set_config(whole)
-        return run_config(own)
+        return own
 
     def _parse(self, lines: list[str]) -> list[Override]:
         return self._parser.parse_overrides(lines)

@@ -19,7 +19,7 @@ from rlx.sweeps.launchers import Workers
 from rlx.sweeps.progress import Progress
 
 POLL_SECONDS = 0.25
-# A dead worker takes joblib's others with it, so only a job that dies alone is known to be the cause.
+# A dead worker takes joblib's others with it, so only a job that dies alone is surely the cause.
 DEATHS_BEFORE_RUNNING_ALONE = 2
 KILLED = "Its process was killed three times. It may have run out of memory, or crashed in its env."
 

@@ -35,8 +35,10 @@ class Progress:
         self._advance(folder, 1.0)
 
     def say(self, line: str) -> None:
-        self._bar.write(line)
-        sys.stdout.flush()
+        if sys.stderr.isatty():
+            self._bar.write(line)  # redraws the bar below it
+        else:
+            print(line, flush=True)
 
     def close(self) -> None:
         self._bar.close()

@@ -106,7 +106,9 @@ class _Watch:
         if self.resumed_share is None:
             self.resumed_share = self.share
         if self.job.pause_at is not None and share >= self.job.pause_at:
-            write_json(pause_note(self.job.folder, self.job.pause_at), row["return_mean"])
+            note = pause_note(self.job.folder, self.job.pause_at)
+            if not note.exists():  # a run that was killed as it paused goes one update further
+                write_json(note, row["return_mean"])
             self.has_paused = True
             return True
         if time.monotonic() - self.reported < REPORT_SECONDS:
