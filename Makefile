@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup train test lint bench
+.PHONY: setup train test lint bench papers paper-genetic paper-poem paper-cppo
 
 setup: .venv/.installed
 
@@ -25,3 +25,12 @@ lint: setup
 # ONLY=ppo,ga picks sections.
 bench: setup
 	$(BIN)/python -m scripts.bench $(ONLY)
+
+SCALE ?= full
+PAPER_OPTIONS = --scale '$(SCALE)' $(if $(ENVS),--envs '$(ENVS)') $(if $(JOBS),--jobs '$(JOBS)') \
+	$(if $(OUT),--out '$(OUT)') $(if $(PUBLISH),--publish)
+
+papers: paper-genetic paper-poem paper-cppo
+
+paper-genetic paper-poem paper-cppo: paper-%: setup
+	$(BIN)/python -m scripts.papers $* $(PAPER_OPTIONS)

@@ -1,0 +1,2 @@
+defaults:
+  - alien_ram
