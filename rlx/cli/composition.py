@@ -1,5 +1,6 @@
 """Connects Hydra's composed configs to the typed ones."""
 
+import functools
 import re
 import secrets
 from typing import Any
@@ -25,16 +26,16 @@ _NUMBER_LIKE = re.compile(r"[+-]?[\d._][\d._eE+-]*|(?i:[+-]?(inf|nan)|true|false
 
 def register() -> None:
     """Give Hydra the typed configs' defaults, as `schema/…`, so that each is written once."""
-    store = ConfigStore.instance()
+    store = functools.partial(ConfigStore.instance().store, replace=True)
     run = _defaults(RunConfig)
-    store.store(
+    store(
         "run", {k: v for k, v in run.items() if k not in ("env", "algorithm")}, "schema", "_global_"
     )
-    store.store("env", _defaults(EnvConfig), "schema")
+    store("env", _defaults(EnvConfig), "schema")
     for settings in BUILT_IN_ALGORITHMS:
         defaults = _defaults(settings)
-        store.store(defaults["name"], defaults, "schema")
-    store.store("tuning", _defaults(TuningConfig), "schema")
+        store(defaults["name"], defaults, "schema")
+    store("tuning", _defaults(TuningConfig), "schema")
     token = secrets.token_hex(3)  # keeps two launches in the same second apart
     OmegaConf.register_resolver("rlx_token", lambda: token, replace=True)
     OmegaConf.register_resolver("rlx_groups", _groups_help, replace=True)

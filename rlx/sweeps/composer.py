@@ -27,7 +27,12 @@ def plain(composed: DictConfig) -> dict[str, Any]:
 
 
 def run_config(composed: DictConfig) -> RunConfig:
-    return RunConfig.parse({k: v for k, v in plain(composed).items() if k != "tuning"})
+    values = plain(composed)
+    values.pop("tuning", None)
+    for group in ("experiment", "recipe", "seeds"):
+        if isinstance(values.get(group), dict):
+            raise RlxError(f"The chosen {group} file must start with `# @package _global_`.")
+    return RunConfig.parse(values)
 
 
 class Composer:

@@ -26,7 +26,7 @@ def run_grid(composer: Composer, launcher: Launcher, report: bool, baseline: str
     sweep = composer.folder
     if (sweep / STUDY).exists():
         raise RlxError(f"{sweep} holds a tuning study. Use another hydra.sweep.dir.")
-    jobs = _plan(composer)
+    jobs = plan(composer)
     missing = [job for job in jobs if not finished_result(job.config, job.folder)]
     for env in {job.config.env.model_dump_json(): job.config.env for job in missing}.values():
         check_env(env)
@@ -55,7 +55,7 @@ def _report(sweep: Path, baseline: str | None) -> None:
     print(analyze([sweep], sweep / REPORT, baseline))
 
 
-def _plan(composer: Composer) -> list[Job]:
+def plan(composer: Composer) -> list[Job]:
     axes = {key: _options(override) for key, override in composer.overrides.items()}
     # Seeds vary slowest, so a sweep that is cut short has about as many of each setting.
     seeds = axes.pop("seed", [""])

@@ -12,6 +12,7 @@ class Progress:
     """Counts runs, and shares of those under way. The time left assumes runs of equal length."""
 
     def __init__(self, total: int, done: int = 0) -> None:
+        self._total = total
         self._shares: dict[Path, float] = {}
         self._bar = tqdm(
             total=total,
@@ -46,4 +47,4 @@ class Progress:
     def _advance(self, folder: Path, share: float) -> None:
         gain = max(0.0, share - self._shares.get(folder, 0.0))
         self._shares[folder] = self._shares.get(folder, 0.0) + gain
-        self._bar.update(min(gain, self._bar.total - self._bar.n))
+        self._bar.update(min(gain, self._total - self._bar.n))

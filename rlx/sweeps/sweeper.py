@@ -10,6 +10,7 @@ from hydra_plugins.hydra_submitit_launcher.config import LocalQueueConf, SlurmQu
 from omegaconf import DictConfig
 
 from rlx.config.base import Name, Settings
+from rlx.errors import RlxError
 from rlx.sweeps.composer import Composer
 
 DAY_MINUTES = 24 * 60
@@ -36,6 +37,8 @@ class RlxSweeper(Sweeper):
 
     def sweep(self, arguments: list[str]) -> None:
         assert self.config is not None and self.hydra_context and self.launcher
+        if any(line.startswith("hydra.run.dir=") for line in self.config.hydra.overrides.hydra):
+            raise RlxError("With -m, the folder is set by hydra.sweep.dir, not hydra.run.dir.")
         composer = Composer(self.hydra_context.config_loader, self.config, arguments)
         if self.config.get("tuning") is None:
             from rlx.sweeps.grid import run_grid

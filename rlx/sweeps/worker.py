@@ -15,6 +15,7 @@ from pathlib import Path
 import psutil
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
+from tqdm import tqdm
 
 from rlx import records
 from rlx.errors import RlxError, TrainingError
@@ -41,6 +42,7 @@ def serve(owner: int | None) -> None:
     """Prepare a worker process. It ends when `owner`, the sweep's process, does."""
     if owner == os.getpid():
         return
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
     notices = logging.getLogger("rlx.compilation")
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)
