@@ -28,6 +28,8 @@ class GAConfig(AlgorithmConfig):
     init_scale: Annotated[float, Field(gt=0, le=1000)] = 1.0
     density: Annotated[float, Field(gt=0, le=1)] = 0.5  # of the sparse initializer
     prune_fraction: Annotated[float, Field(ge=0, lt=1)] = 0.3  # ζ of directed crossover
+    regrow_scale: Annotated[float, Field(gt=0, le=1000)] = 1.0  # of its new connections
+    shrink_fraction: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # of its inherited weights
     mutation_scale: Scale = 0.5
     mutation_decay: Annotated[float, Field(gt=0, le=1)] = 0.995  # a factor for each generation
     mutation_floor: Scale = 0.01
@@ -41,7 +43,7 @@ class GAConfig(AlgorithmConfig):
     max_steps: Count = 1000  # ends an episode of an env that has no time limit
     use_table: bool = True
     log_all_episodes: bool = False  # even those drawn from a table
-    holdout_episodes: Count = 5  # for each generation's champion, where there is no table
+    holdout_episodes: Count = 3  # for each generation's champion, where there is no table
     final_episodes: Count | None = None  # for each finalist; null: ten times `episodes`
 
     @model_validator(mode="after")

@@ -5,7 +5,7 @@ missing connection, so a sparse population needs no mask beside it.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class Variation:
 
     config: GAConfig
     rng: np.random.Generator
-    scale: float  # the standard deviation of mutations and of new connections
+    scale: float  # the standard deviation of mutations
 
     def noise(self, shape: int | tuple[int, ...]) -> np.ndarray:
         return self.rng.standard_normal(shape, np.float32) * np.float32(self.scale)
@@ -64,7 +64,10 @@ def directed_crossover(
     pruned = _trimmed(parents, connections - weakest)
     mother, father = pruned[mothers], pruned[fathers]
     children = _select(np.abs(mother) >= np.abs(father), mother, father)
-    return _regrown(_trimmed(children, connections[mothers]), connections[mothers], variation)
+    # Always taking the larger makes weights grow, until no mutation can change an action.
+    children *= np.float32(1 - variation.config.shrink_fraction)
+    regrowth = replace(variation, scale=variation.config.regrow_scale)
+    return _regrown(_trimmed(children, connections[mothers]), connections[mothers], regrowth)
 
 
 def mutate_all(population: np.ndarray, variation: Variation) -> np.ndarray:

@@ -7,6 +7,7 @@ is why neither the number of workers nor a resume changes a result.
 import math
 import pickle
 import random
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
@@ -33,6 +34,8 @@ class Player:
         self._env, self._network, self._cap = env, network, cap
         self._uses_global_generators = False
         self._thread_pools = ThreadpoolController()
+        (self._scratch,) = network.observations.allocate(1)
+        self._write_scratch = network.observations.writer([self._scratch])
 
     def play(self, population: np.ndarray, seeds: np.ndarray) -> Played:
         """One episode for each of `seeds`, which has a row for each individual."""
@@ -64,12 +67,16 @@ class Player:
         with ExitStack() as stack:
             # A new env for each individual: some simulators and wrappers remember across `reset`.
             lanes = [
-                _Lane(stack.enter_context(make_env(self._env)), own, self._network, self._cap)
+                _Lane(stack.enter_context(make_env(self._env)), own, self._cap, self._is_finite)
                 for own in seeds.tolist()
             ]
             self._step_to_the_end(population, list(lanes))
         columns = np.moveaxis(np.array([lane.results for lane in lanes]), -1, 0)
         return Played(*columns)
+
+    def _is_finite(self, observation: Any) -> bool:
+        self._write_scratch(0, observation)
+        return _all_finite(self._scratch)
 
     def _step_to_the_end(self, population: np.ndarray, live: list["_Lane"]) -> None:
         network = self._network
@@ -85,7 +92,7 @@ class Player:
             layers = [(w[:count], None if b is None else b[:count]) for w, b in layers]
             finished: list[int] = []
             while not finished:
-                if not np.isfinite(x).all():
+                if not _all_finite(x):
                     raise live[np.isfinite(x).all(axis=(1, 2)).argmin()].not_finite("observation")
                 actions = network.actions.for_envs(mlp(layers, x, activation, np.matmul)[:, 0])
                 for row, action in enumerate(actions):
@@ -105,9 +112,11 @@ class Player:
 class _Lane:
     """One individual's env, which plays its episodes one after another."""
 
-    def __init__(self, env: gym.Env, seeds: list[int], network: Network, cap: float) -> None:
+    def __init__(
+        self, env: gym.Env, seeds: list[int], cap: float, is_finite: Callable[[Any], bool]
+    ) -> None:
         self._env, self._seeds, self._cap = env, seeds, cap
-        self._score, self._encode = score_of(env), network.observations.encode
+        self._score, self._is_finite = score_of(env), is_finite
         self._rewards = 0.0
         self.results: list[tuple[float, float, int, bool]] = []  # the fields of `Played`
 
@@ -130,7 +139,7 @@ class _Lane:
 
     def _end_episode(self, observation: Any, env_ended: bool) -> Any:
         score = self._score
-        if not np.isfinite(self._encode([observation])[0]).all():
+        if not self._is_finite(observation):
             raise self.not_finite("final observation")
         if env_ended and not score.finished:
             # A wrapper ended it. If that was a lost life, the game goes on through this reset.
@@ -152,6 +161,10 @@ class _Lane:
             f"The env gave a NaN or infinite {source} at step {step:,} of the episode with seed "
             f"{self._seeds[len(self.results)]}"
         )
+
+
+def _all_finite(values: np.ndarray) -> bool:
+    return np.count_nonzero(np.isfinite(values)) == values.size  # quicker than `all`
 
 
 def _global_generator_states() -> bytes:

@@ -7,3 +7,5 @@ algorithm:
   bias: true
   mutation_scale: 0.3
   mutation_decay: 0.97
+  regrow_scale: 0.5
+  shrink_fraction: 0.2

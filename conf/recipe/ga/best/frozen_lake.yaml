@@ -1,4 +1,4 @@
-# The paper's own setting, in place of any_env/best.yaml.
+# Back to the paper's own setting, but for the two keys of directed crossover in any_env/best.yaml.
 algorithm:
   generations: 500
   episodes: 100

@@ -1,0 +1,3 @@
+algorithm:
+  generations: 15
+  episodes: 2

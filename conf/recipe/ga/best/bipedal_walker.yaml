@@ -1,0 +1,7 @@
+algorithm:
+  population: 50
+  generations: 40
+  episodes: 1
+  holdout_episodes: 1
+  init_scale: 0.3
+  mutation_scale: 0.1

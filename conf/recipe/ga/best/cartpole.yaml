@@ -1,0 +1,2 @@
+algorithm:
+  generations: 15

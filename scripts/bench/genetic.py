@@ -1,0 +1,101 @@
+"""The genetic algorithm's speed against a bare Gymnasium loop, and its growth with population."""
+
+import tempfile
+import time
+import tracemalloc
+from contextlib import closing
+from typing import Any
+
+import gymnasium as gym
+
+from rlx import train
+from rlx.config import EnvConfig, GAConfig, RunConfig
+from rlx.evolution.loop import GeneticAlgorithm
+from rlx.run.process import limited_threads
+
+LAKE, CARTPOLE, LANDER = "FrozenLake-v1", "CartPole-v1", "LunarLanderContinuous-v3"
+STEPPED = {"episodes": 3, "bias": True, "shared_seeds": True, "final_episodes": 1}
+
+
+def run_of(env_id: str, **settings: Any) -> RunConfig:
+    return RunConfig(env=EnvConfig(id=env_id), algorithm=GAConfig(**settings))
+
+
+class BareLoop:
+    """`env.step` and `env.reset` alone: the random actions are drawn beforehand."""
+
+    def __init__(self, env_id: str) -> None:
+        self.env = gym.make(env_id)
+        self.env.action_space.seed(0)
+        self.env.reset(seed=0)
+        drawn = [self.env.action_space.sample() for _ in range(1000)]
+        self.actions = [action if action.shape else int(action) for action in drawn]
+        self.steps, self.seconds = 0, 0.0
+
+    def run_until(self, seconds: float) -> None:
+        while self.seconds < seconds:
+            start = time.perf_counter()
+            for action in self.actions:
+                _, _, terminated, truncated, _ = self.env.step(action)
+                if terminated or truncated:
+                    self.env.reset()
+            self.seconds += time.perf_counter() - start
+            self.steps += len(self.actions)
+
+
+def rate_against_bare_loop(env_id: str, target: str, **settings: Any) -> tuple[str, float, str]:
+    """A whole run, logs included. The bare loop runs between generations, to share the noise."""
+    bare = BareLoop(env_id)
+
+    def interleave(row: dict[str, float], progress: float) -> None:
+        bare.run_until((row["seconds"] - bare.seconds) / 3)
+
+    with tempfile.TemporaryDirectory() as folder:
+        result = train(run_of(env_id, **settings), folder, quiet=True, observer=interleave)
+    rate = result["env_steps"] / (result["train_seconds"] - bare.seconds)
+    bare_rate = bare.steps / bare.seconds
+    what = f"GA on {env_id} ({rate:,.0f} steps/s) against a bare loop ({bare_rate:,.0f})"
+    return what, rate / bare_rate, target
+
+
+def first_generation(run: RunConfig) -> None:
+    with closing(GeneticAlgorithm(run)) as learner:
+        learner.iterate()
+
+
+def growth_with_population(env_id: str, **settings: Any) -> list[tuple[str, float, str]]:
+    """Of the first generation, where both sizes play episodes of the same mean length."""
+    runs = [run_of(env_id, population=size, **settings) for size in (100, 1000)]
+    seconds, peaks = [0.0, 0.0], []
+    for seed in range(5):
+        for index, run in enumerate(runs):
+            with closing(GeneticAlgorithm(run.model_copy(update={"seed": seed}))) as learner:
+                start = time.process_time()
+                learner.iterate()
+                seconds[index] += time.process_time() - start
+    for run in runs:
+        tracemalloc.start()
+        first_generation(run)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    what, target = f"GA on {env_id}, population 1,000 against 100", "at most about 10×"
+    return [
+        (f"{what}: time", seconds[1] / seconds[0], target),
+        (f"{what}: peak memory", peaks[1] / peaks[0], target),
+    ]
+
+
+def measure() -> list[tuple[str, float, str]]:
+    with limited_threads(1):
+        return [
+            rate_against_bare_loop(LAKE, "at least 200×"),
+            rate_against_bare_loop(CARTPOLE, "at least 0.7×", generations=10, **STEPPED),
+            rate_against_bare_loop(LANDER, "at least 0.7×", generations=5, **STEPPED),
+            *growth_with_population(LAKE),
+            *growth_with_population(CARTPOLE, **STEPPED),
+        ]
+
+
+if __name__ == "__main__":
+    for what, ratio, target in measure():
+        print(f"{what}: {ratio:.2f}× (target: {target})")

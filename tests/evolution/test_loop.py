@@ -1,0 +1,173 @@
+import numpy as np
+import pytest
+
+import rlx
+from rlx.errors import Interrupted, RlxError, TrainingError
+from rlx.evolution.fitness import Draw
+from rlx.run import pictures
+from tests.evolution.support import BOTH_MODIFICATIONS, CARTPOLE, LAKE, own_env, small_run, wrapped
+from tests.support import read_rows
+
+
+@pytest.fixture(autouse=True)
+def no_learning_curves(monkeypatch):
+    monkeypatch.setattr(pictures, "draw", lambda *arguments: None)  # they take most of a small run
+
+
+def train(folder, *arguments, observer=None, **settings):
+    return rlx.train(small_run(*arguments, **settings), folder, quiet=True, observer=observer)
+
+
+def logs(folder):
+    progress = [row | {"seconds": None} for row in read_rows(folder / "progress.csv")]
+    return progress, read_rows(folder / "episodes.csv"), read_rows(folder / "eval.csv")
+
+
+def test_the_network_has_300_weights_on_frozen_lake(learner_on):
+    assert learner_on(LAKE).population.shape == (10, 300)
+
+
+@pytest.mark.parametrize("env", [LAKE, CARTPOLE], ids=["drawn", "stepped"])
+def test_resumed_and_extended_runs_equal_a_straight_one(tmp_path, env):
+    settings = BOTH_MODIFICATIONS | {"generations": 6, "episodes": 5}
+    straight = train(tmp_path / "straight", env, **settings)
+    with pytest.raises(Interrupted):
+        train(tmp_path / "resumed", env, observer=lambda row, _: row["generation"] == 2, **settings)
+    train(tmp_path / "extended", env, **settings | {"generations": 3})
+    for name in ("resumed", "extended"):
+        result = train(tmp_path / name, env, **settings)
+        assert result | {"train_seconds": 0, "git_commit": 0} == straight | {
+            "train_seconds": 0,
+            "git_commit": 0,
+        }
+        assert logs(tmp_path / name) == logs(tmp_path / "straight")
+
+
+@pytest.mark.parametrize(
+    ("key", "column", "budget"), [("steps", "env_steps", 2000), ("episodes", "episodes", 50)]
+)
+def test_a_top_level_budget_also_ends_the_run(tmp_path, key, column, budget):
+    train(tmp_path, CARTPOLE, {key: budget}, generations=100)
+    *_, before, last = (int(row[column]) for row in read_rows(tmp_path / "progress.csv"))
+    assert before < budget <= last
+
+
+def test_a_generations_record(learner_on):
+    learner = learner_on(
+        LAKE, episodes=50, log_all_episodes=True, density=0.4, **BOTH_MODIFICATIONS
+    )
+    for generation in (1, 2, 3):
+        population = learner.population
+        row, episodes = learner.iterate()
+        scores, lookahead = episodes.returns.reshape(2, 10, 50).mean(axis=2)
+        assert (row["top_score"], row["mean_score"]) == (scores.max(), scores.mean())
+        assert (row["generation"], row["live_connections"]) == (generation, 120)
+        assert (population[scores == scores.max()] == learner.population[0]).all(axis=1).any()
+        assert row["champion_return"] == learner.summary()["exact_return"]
+        assert learner.episodes == 1000 * generation
+        assert episodes.env_steps[-1] == learner.env_steps
+        assert np.array_equal(np.diff(episodes.env_steps), episodes.lengths[1:])
+        if generation == 1:
+            assert row["lookaheads_accepted"] == (lookahead.mean() >= scores.mean())
+
+
+def test_a_table_drawn_run_logs_the_top_individuals_episodes(learner_on):
+    learner = learner_on(LAKE, population=50, episodes=40)
+    row, episodes = learner.iterate()
+    assert len(episodes.returns) == 40 and learner.episodes == 2000
+    assert episodes.returns.mean() == row["top_score"] > row["return_mean"]
+
+
+def test_the_mutation_scale_decays_to_its_floor(learner_on):
+    learner = learner_on(LAKE, mutation_scale=1, mutation_decay=0.5, mutation_floor=0.2)
+    assert [learner.iterate()[0]["mutation_scale"] for _ in range(5)] == [1, 0.5, 0.25, 0.2, 0.2]
+
+
+def test_elites_are_scored_again_on_new_episodes(learner_on):
+    learner = learner_on(
+        LAKE, episodes=30, mutation_scale=0, log_all_episodes=True, shared_seeds=True
+    )
+    learner.population[:] = learner.population[0]
+    first, second = (learner.iterate()[1].lengths[:30] for _ in range(2))
+    assert not np.array_equal(first, second)
+
+
+def test_the_final_champion_is_the_best_elite_and_not_the_luckiest(learner_on, tmp_path):
+    learner = learner_on(LAKE, population=100, episodes=1, final_episodes=20_000)
+    learner.iterate()
+    exact = [learner.fitness.expected_return(elite, None) for elite in learner.population[:20]]
+    assert exact[0] < max(exact) - 0.02
+    state = {key: np.array(value) for key, value in learner.state_dict().items()}
+    learner.finish(tmp_path)
+    assert learner.summary()["exact_return"] == pytest.approx(max(exact), abs=0.005)
+    assert all(np.array_equal(value, state[key]) for key, value in learner.state_dict().items())
+    assert (tmp_path / "policy.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_stored_agent_takes_the_actions_that_were_scored(learner_on):
+    learner = learner_on({"id": "Taxi-v4"}, bias=True, activation="relu")
+    agent = learner.agent()
+    scored = learner.fitness.policies(learner.population)[0]
+    assert [agent.act(state) for state in range(500)] == scored.tolist()
+
+
+def test_fitness_is_wrapped_while_returns_and_steps_are_the_simulators(learner_on):
+    env = wrapped(own_env("Probe"), "Negated") | {"max_episode_steps": 12, "action_repeat": 4}
+    learner = learner_on(env)
+    row, episodes = learner.iterate()
+    assert (row["top_score"], row["return_mean"], row["champion_return"]) == (-12, 12, 12)
+    assert episodes.returns.tolist() == episodes.lengths.tolist() == [12] * 20
+    assert learner.env_steps == 240
+
+
+def test_a_lost_life_does_not_end_the_game(learner_on):
+    _, episodes = learner_on(
+        wrapped(own_env("Probe"), "TwoLives") | {"max_episode_steps": 5}
+    ).iterate()
+    assert episodes.returns.tolist() == [5] * 20
+
+
+@pytest.mark.parametrize(
+    "env", [own_env("Probe"), {"id": "CliffWalking-v1"}], ids=["stepped", "drawn"]
+)
+def test_an_env_without_a_time_limit_is_capped_and_reported(learner_on, caplog, env):
+    learner = learner_on(env, max_steps=11)
+    row, episodes = learner.iterate()
+    assert set(episodes.lengths) == {11}
+    assert row["episodes_capped"] == learner.summary()["episodes_capped"] == 20
+    assert "algorithm.max_steps=11" in caplog.text
+
+
+def test_the_cap_leaves_an_envs_own_time_limit_alone(learner_on):
+    row, episodes = learner_on(own_env("Probe") | {"max_episode_steps": 9}, max_steps=4).iterate()
+    assert set(episodes.lengths) == {9} and row["episodes_capped"] == 0
+
+
+@pytest.mark.parametrize("source", ["reward", "observation", "final observation"])
+def test_a_nan_from_the_env_is_named(learner_on, source):
+    with pytest.raises(TrainingError, match=f"infinite {source} at step 3 .* after 0 generations"):
+        learner_on(own_env("Probe", fault=source)).iterate()
+
+
+def test_an_individuals_episodes_do_not_depend_on_the_others(learner_on):
+    learner = learner_on({"id": "Pendulum-v1", "max_episode_steps": 5}, population=150, bias=True)
+    draw = Draw(0, "test", 0, 2, shared=True)
+    together = learner.fitness.play(learner.population, draw).returns
+    for row in (0, 77, 149):
+        alone = learner.fitness.play(learner.population[[row]], draw).returns
+        assert np.array_equal(alone[0], together[row])
+
+
+@pytest.mark.parametrize(
+    ("env", "settings", "message"),
+    [
+        ({"id": "CarRacing-v3"}, {}, "CarRacing-v3 gives images"),
+        (LAKE, {"population": 10**11}, "GiB of memory"),
+        (LAKE, {"episodes": 10**12}, "GiB of memory"),
+        (LAKE, {"population": 2, "elite_fraction": 0.9}, "no room for children"),
+        (LAKE, {"population": 1}, "algorithm.population=1"),
+    ],
+)
+def test_what_cannot_train_is_refused(learner_on, env, settings, message):
+    with pytest.raises(RlxError, match=message):
+        learner_on(env, **settings)
