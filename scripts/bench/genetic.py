@@ -14,7 +14,15 @@ from rlx.evolution.loop import GeneticAlgorithm
 from rlx.run.process import limited_threads
 
 LAKE, CARTPOLE, LANDER = "FrozenLake-v1", "CartPole-v1", "LunarLanderContinuous-v3"
-STEPPED = {"episodes": 3, "bias": True, "shared_seeds": True, "final_episodes": 1}
+# As conf/recipe/ga/any_env/best.yaml, with a final selection that takes no time.
+STEPPED = {
+    "episodes": 3,
+    "bias": True,
+    "shared_seeds": True,
+    "mutation_scale": 0.3,
+    "mutation_decay": 0.97,
+    "final_episodes": 1,
+}
 
 
 def run_of(env_id: str, **settings: Any) -> RunConfig:
@@ -89,7 +97,7 @@ def measure() -> list[tuple[str, float, str]]:
     with limited_threads(1):
         return [
             rate_against_bare_loop(LAKE, "at least 200×"),
-            rate_against_bare_loop(CARTPOLE, "at least 0.7×", generations=10, **STEPPED),
+            rate_against_bare_loop(CARTPOLE, "at least 0.7×", generations=15, **STEPPED),
             rate_against_bare_loop(LANDER, "at least 0.7×", generations=5, **STEPPED),
             *growth_with_population(LAKE),
             *growth_with_population(CARTPOLE, **STEPPED),

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 
@@ -97,7 +99,7 @@ def test_the_final_champion_is_the_best_elite_and_not_the_luckiest(learner_on, t
     learner.iterate()
     exact = [learner.fitness.expected_return(elite, None) for elite in learner.population[:20]]
     assert exact[0] < max(exact) - 0.02
-    state = {key: np.array(value) for key, value in learner.state_dict().items()}
+    state = copy.deepcopy(learner.state_dict())
     learner.finish(tmp_path)
     assert learner.summary()["exact_return"] == pytest.approx(max(exact), abs=0.005)
     assert all(np.array_equal(value, state[key]) for key, value in learner.state_dict().items())

@@ -1,5 +1,3 @@
-import itertools
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -88,7 +86,8 @@ def test_known_optimal_returns(learner_on, env, optimum):
     assert learner_on(env).summary()["optimal_return"] == pytest.approx(optimum)
 
 
-@pytest.mark.parametrize(("use_table", "shared"), itertools.product([True, False], repeat=2))
+@pytest.mark.parametrize("use_table", [True, False])
+@pytest.mark.parametrize("shared", [True, False])
 def test_twins_meet_the_same_episodes_only_with_shared_seeds(learner_on, use_table, shared):
     fitness = learner_on(LAKE, hidden=[], use_table=use_table).fitness
     population = np.tile(as_weights(BEST_LAKE_POLICY, 4), (5, 1))

@@ -1,5 +1,5 @@
 algorithm:
-  generations: 50
+  generations: 30
   episodes: 2
   init_scale: 0.5
   mutation_scale: 0.15
