@@ -13,9 +13,13 @@ LONGEST_REPLAY = 20_000  # actions kept for one episode, so that an endless one 
 
 
 class Ending(NamedTuple):
-    row: int  # of the observation that followed the last step
+    step: int  # since the last `take`
+    env: int
     cut_at: Inputs | None  # the true final observation, if a time limit ended the episode
     games: list[tuple[float, int]]  # the raw returns and lengths that this completed
+
+
+Taken = tuple[np.ndarray, list[Ending], int]
 
 
 class Lane:
@@ -75,37 +79,41 @@ class Lane:
 
 
 class Lockstep:
-    """Steps each env once for each call, writing into consecutive rows of `inputs`.
+    """Steps each env once for each call. What a method returns is overwritten by the next.
 
     An env whose episode ends is reset at once, so no reset is ever stored as a transition.
     """
 
-    def __init__(self, lanes: Sequence[Lane], observations: Observations, inputs: Inputs) -> None:
-        self._lanes, self._observations, self._inputs = lanes, observations, inputs
-        self._write = observations.writer(inputs)
+    def __init__(self, config: EnvConfig, observations: Observations, count: int) -> None:
+        self._lanes = [Lane(config) for _ in range(count)]
+        self._observations, self._inputs = observations, observations.allocate(count)
+        self._write = observations.writer(self._inputs)
         self._rewards: list[Any] = []
         self._endings: list[Ending] = []
         self._counted = 0
 
-    def start(self, seeds: Sequence[int], row: int) -> None:
-        for offset, (lane, seed) in enumerate(zip(self._lanes, seeds, strict=True)):
-            self._write(row + offset, lane.start(seed))
+    def start(self, seeds: Sequence[int]) -> Inputs:
+        for index, (lane, seed) in enumerate(zip(self._lanes, seeds, strict=True)):
+            self._write(index, lane.start(seed))
         self.take()
+        return self._inputs
 
-    def step(self, actions: Sequence[Any], row: int) -> None:
+    def step(self, actions: Sequence[Any]) -> Inputs:
         for index, lane in enumerate(self._lanes):
             action = actions[index]
             lane.actions.append(action)
             observation, lane.reward, terminated, truncated, _ = lane.env.step(action)
             self._rewards.append(lane.reward)
             if terminated or truncated:
+                step = (len(self._rewards) - 1) // len(self._lanes)
                 cut_at = None if terminated else self._observations.encode([observation])
                 observation = lane.reset()
-                self._endings.append(Ending(row + index, cut_at, lane.score.finished))
+                self._endings.append(Ending(step, index, cut_at, lane.score.finished))
                 lane.score.finished = []
-            self._write(row + index, observation)
+            self._write(index, observation)
+        return self._inputs
 
-    def take(self) -> tuple[np.ndarray, list[Ending], int]:
+    def take(self) -> Taken:
         """Since the last call: the rewards (steps, envs), the endings and the simulator steps."""
         rewards = np.array(self._rewards, np.float32).reshape(-1, len(self._lanes))
         endings, before = self._endings, self._counted
@@ -118,24 +126,21 @@ class Lockstep:
     def snapshot(self) -> list[dict[str, Any]]:
         return [lane.snapshot() for lane in self._lanes]
 
-    def restore(self, snapshots: Sequence[Any], seeds: Sequence[int], row: int) -> list[bool]:
-        """Replay each episode up to its observation in `inputs`. Says which had to restart."""
-        restarted = []
-        for at, (lane, snapshot, seed) in enumerate(
-            zip(self._lanes, snapshots, seeds, strict=True), row
-        ):
-            observation = lane.replay(snapshot, seed)
-            arrived = observation is not None and all(
-                np.array_equal(replayed[0], saved[at])
-                for replayed, saved in zip(
-                    self._observations.encode([observation]), self._inputs, strict=True
-                )
-            )
-            if not arrived:
-                self._write(at, lane.start(seed))
-            restarted.append(not arrived)
+    def restore(
+        self, snapshots: Sequence[Any], seeds: Sequence[int], *saved: np.ndarray
+    ) -> list[np.ndarray]:
+        """Replay each episode up to its saved inputs. Returns which restarted, then the inputs."""
+        restarted = np.ones(len(self._lanes), bool)
+        for index, lane in enumerate(self._lanes):
+            observation = lane.replay(snapshots[index], seeds[index])
+            if observation is not None:
+                self._write(index, observation)
+                pairs = zip(self._inputs, saved, strict=True)
+                restarted[index] = not all(np.array_equal(a[index], b[index]) for a, b in pairs)
+            if restarted[index]:
+                self._write(index, lane.start(seeds[index]))
         self.take()
-        return restarted
+        return [restarted, *self._inputs]
 
     def close(self) -> None:
         for lane in self._lanes:

@@ -30,11 +30,11 @@ def make_env(config: EnvConfig, render: bool = False) -> gym.Env:
     return env
 
 
-def check_env(config: EnvConfig) -> None:
-    """Raise what would keep a learner from using this env."""
+def check_env(config: EnvConfig) -> tuple[Observations, Actions]:
+    """The env's spaces. Raises what would keep a learner from using it."""
     with make_env(config) as env:
-        Observations.of(env.observation_space)
-        Actions.of(env.action_space)
+        observed, acted = env.observation_space, env.action_space
+    return Observations.of(observed), Actions.of(acted)
 
 
 def score_of(env: gym.Env) -> Score:

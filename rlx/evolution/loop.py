@@ -13,9 +13,7 @@ from rlx import seeding
 from rlx.agent import Agent
 from rlx.config import RunConfig
 from rlx.config.evolution import GAConfig
-from rlx.envs.actions import Actions
-from rlx.envs.make import make_env
-from rlx.envs.observations import Observations
+from rlx.envs.make import check_env, make_env
 from rlx.errors import RlxError, TrainingError
 from rlx.evolution.breeding import STRATEGIES, fittest
 from rlx.evolution.fitness import Draw, Fitness, Played, time_limit
@@ -46,9 +44,8 @@ class GeneticAlgorithm(Learner):
         super().__init__(run)
         assert isinstance(run.algorithm, GAConfig)
         self.config = config = run.algorithm
+        observations, actions = check_env(run.env)
         with make_env(run.env) as env:
-            observations = Observations.of(env.observation_space)
-            actions = Actions.of(env.action_space)
             self._time_limit, self._lake = time_limit(env), lake_of(env)
         if observations.images:
             raise RlxError(

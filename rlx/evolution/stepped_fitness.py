@@ -6,29 +6,17 @@ import numpy as np
 
 from rlx import seeding
 from rlx.config import EnvConfig
+from rlx.envs.workers import start_workers
 from rlx.evolution.fitness import Draw, Fitness, Played
 from rlx.evolution.player import Player
-from rlx.evolution.workers import BYTES_EACH, Worker
-from rlx.memory import require_memory
 from rlx.networks.network import Network
 
 
 class SteppedFitness(Fitness):
     def __init__(self, env: EnvConfig, network: Network, limit: int | None, cap: int) -> None:
-        arguments = env, network, math.inf if limit else cap
-        self._player = Player(*arguments)
-        others = env.workers - 1  # this process plays a share too
-        require_memory(others * BYTES_EACH, f"env.workers={env.workers}", "Use fewer workers.")
-        self._workers: list[Worker] = []
-        try:
-            self._workers.extend(Worker() for _ in range(others))
-            for worker in self._workers:
-                worker.introduce(*arguments)
-            for worker in self._workers:
-                worker.receive()
-        except BaseException:
-            self.close()
-            raise
+        arguments = network, math.inf if limit else cap
+        self._player = Player(env, *arguments)  # this process plays a share too
+        self._workers = start_workers(env, Player, [arguments] * (env.workers - 1))
 
     def play(self, population: np.ndarray, draw: Draw) -> Played:
         return self._play(population, _seeds(draw, len(population)))
@@ -47,7 +35,7 @@ class SteppedFitness(Fitness):
         processes = len(self._workers) + 1
         own, *shares = (slice(first, None, processes) for first in range(processes))
         for worker, share in zip(self._workers, shares, strict=True):
-            worker.send(population[share], seeds[share])
+            worker.send("play", population[share], seeds[share])
         played = Played.allocate(*seeds.shape)
         played.put(own, self._player.play(population[own], seeds[own]))
         for worker, share in zip(self._workers, shares, strict=True):

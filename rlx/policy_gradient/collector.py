@@ -9,9 +9,11 @@ import torch
 from rlx import seeding
 from rlx.agent import Agent
 from rlx.config import PPOConfig, RunConfig
-from rlx.envs.actions import Actions, Choices
-from rlx.envs.lockstep import Ending, Lane, Lockstep
-from rlx.envs.observations import Inputs, Observations
+from rlx.envs.actions import Choices
+from rlx.envs.lockstep import Lockstep
+from rlx.envs.make import check_env
+from rlx.envs.observations import Inputs
+from rlx.envs.spread import SpreadLockstep
 from rlx.errors import RlxError, TrainingError
 from rlx.learner import Episodes
 from rlx.memory import require_memory
@@ -35,9 +37,7 @@ class Rollout:
 class Collector:
     def __init__(self, run: RunConfig, config: PPOConfig) -> None:
         self._run, self._steps, self._width = run, config.rollout_steps, run.env.num_envs
-        lanes = [Lane(run.env)]
-        self.observations = Observations.of(lanes[0].env.observation_space)
-        self.actions = Actions.of(lanes[0].env.action_space)
+        self.observations, self.actions = check_env(run.env)
         self.size = self._steps * self._width
         # Vectors are also held normalised, and packed beside their targets.
         copies = 12 * self.observations.vector_size + 48 * self.actions.outputs + 200
@@ -46,15 +46,15 @@ class Collector:
             f"A rollout of {self._steps:,} steps × {self._width:,} envs",
             "Lower algorithm.rollout_steps or env.num_envs.",
         )
-        lanes += [Lane(run.env) for _ in range(self._width - 1)]
         self._inputs = self.observations.allocate(self.size + self._width)
-        self._envs = Lockstep(lanes, self.observations, self._inputs)
+        kind = Lockstep if min(run.env.workers, self._width) == 1 else SpreadLockstep
+        self._envs = kind(run.env, self.observations, self._width)
         try:
-            self._envs.start(seeding.training_seeds(run.seed, "envs", self._width), self.size)
+            self._keep(self._envs.start(seeding.training_seeds(run.seed, "envs", self._width)))
         except (ValueError, KeyError, IndexError) as error:
             raise RlxError(
-                f"{run.env.id}: `reset` must return an observation from "
-                f"{lanes[0].env.observation_space} and an info dict: {error!r}"
+                f"{run.env.id}: `reset` must return an observation from the observation space, "
+                f"and an info dict: {error!r}"
             ) from error
         shape = (self._width, self.actions.outputs)
         first = seeding.stream(run.seed, "first noise").standard_normal(shape)
@@ -73,39 +73,44 @@ class Collector:
 
         by_step = [array.reshape(self._steps + 1, width, *array.shape[1:]) for array in inputs]
         outputs, for_envs, step = agent.outputs, self.actions.for_envs, self._envs.step
-        row = 0
-        for sample, current in zip(samples, zip(*by_step, strict=True), strict=False):
-            row += width
+        current: Inputs = [array[0] for array in by_step]
+        stores = list(enumerate(by_step))
+        for following, sample in enumerate(samples, 1):
             sample += outputs(current)
-            step(for_envs(sample), row)
+            current = step(for_envs(sample))
+            for part, store in stores:
+                store[following] = current[part]
         return self._rollout(samples.reshape(self.size, -1), env_steps)
 
     def _rollout(self, samples: np.ndarray, steps_before: int) -> Rollout:
         rewards, endings, steps = self._envs.take()
         width = self._width
         ended = np.zeros(self.size, bool)
-        ended[[ending.row - width for ending in endings]] = True
-        cut = {ending.row - width: ending.cut_at for ending in endings if ending.cut_at}
+        by_row = {ending.step * width + ending.env: ending for ending in endings}
+        ended[list(by_row)] = True
+        cut = {row: ending.cut_at for row, ending in by_row.items() if ending.cut_at}
         cut_inputs = [
             np.concatenate(arrays)
             for arrays in zip(self.observations.allocate(0), *cut.values(), strict=True)
         ]
 
         def env_step(row: Any) -> Any:
-            """The run's count once the step that leads to this row of the inputs was taken."""
-            return steps_before + row // width * steps // self._steps
+            """The run's count once this row's step was taken."""
+            return steps_before + (row // width + 1) * steps // self._steps
 
         broken = {
-            "reward": np.flatnonzero(~np.isfinite(rewards)) + width,
-            "observation": np.flatnonzero(~np.isfinite(self._inputs[0]).all(1)),
-            "final observation": np.array(list(cut), int)[~np.isfinite(cut_inputs[0]).all(1)]
-            + width,
+            "reward": np.flatnonzero(~np.isfinite(rewards)),
+            "observation": _broken_rows(self._inputs) - width,
+            "final observation": np.array(list(cut), int)[_broken_rows(cut_inputs)],
         }
-        for row, source in sorted((rows[0], name) for name, rows in broken.items() if len(rows)):
+        if firsts := [(rows[0], source) for source, rows in broken.items() if len(rows)]:
+            row, source = min(firsts)
             raise TrainingError(
                 f"The env gave a NaN or infinite {source} at step {env_step(row):,} "
                 f"(env {row % width})."
             )
+        games = [(*game, row) for row, ending in by_row.items() for game in ending.games]
+        returns, lengths, rows = np.array(games, np.float64).reshape(-1, 3).T
         return Rollout(
             inputs=self._inputs,
             actions=self.actions.choose(samples) if isinstance(self.actions, Choices) else samples,
@@ -114,7 +119,7 @@ class Collector:
             cut_rows=list(cut),
             cut_inputs=cut_inputs,
             env_steps=steps,
-            episodes=_episodes(endings, env_step),
+            episodes=Episodes(returns, lengths.astype(int), env_step(rows.astype(int))),
         )
 
     def state_dict(self) -> dict[str, Any]:
@@ -129,16 +134,20 @@ class Collector:
         self._exploration.last[:] = state["noise"].numpy()
         if not update:  # the envs stand at their start, as they did then
             return np.zeros(self._width, bool)
-        for array, saved in zip(self._inputs, state["observations"], strict=True):
-            array[self.size :] = saved.numpy()
         seeds = seeding.training_seeds(self._run.seed, "resumed envs", self._width, update)
-        return np.array(self._envs.restore(state["envs"], seeds, self.size))
+        saved = [tensor.numpy() for tensor in state["observations"]]
+        restarted, *current = self._envs.restore(state["envs"], seeds, *saved)
+        self._keep(current)
+        return restarted
 
     def close(self) -> None:
         self._envs.close()
 
+    def _keep(self, current: Inputs) -> None:
+        """Put the envs' observations where a rollout ends, and the next begins from."""
+        for array, rows in zip(self._inputs, current, strict=True):
+            array[self.size :] = rows
 
-def _episodes(endings: list[Ending], env_step: Any) -> Episodes:
-    games = [(*game, ending.row) for ending in endings for game in ending.games]
-    returns, lengths, rows = np.array(games, np.float64).reshape(-1, 3).T
-    return Episodes(returns, lengths.astype(int), env_step(rows.astype(int)))
+
+def _broken_rows(inputs: Inputs) -> np.ndarray:
+    return np.flatnonzero(~np.isfinite(inputs[0]).all(1))

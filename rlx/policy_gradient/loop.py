@@ -36,8 +36,8 @@ class PolicyGradient(Learner):
 
     def __init__(self, run: RunConfig) -> None:
         super().__init__(run)
-        self.config: Any = run.algorithm
-        config = self.config
+        assert isinstance(run.algorithm, PPOConfig)
+        self.config = config = run.algorithm
         self.collector = Collector(run, config)
         observations, actions = self.collector.observations, self.collector.actions
         has_images = bool(observations.images)

@@ -32,7 +32,7 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
     findings = {env: findings[env] for env in PUBLISHED if env in findings}
     page = Page(
         folder,
-        "The CPPO paper, reproduced",
+        "Results: the CPPO paper",
         'An "iteration" is read as an episode, and "total reward" as the sum of the raw training '
         "returns. The paper gives no network or PPO settings, so all three algorithms share those "
         "of `conf/experiment/cppo_table1.yaml`. CPPO runs with rlx's thresholds.",

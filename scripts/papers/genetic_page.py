@@ -29,11 +29,11 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
     seeds = finding.tables["seeds"]
     page = Page(
         folder,
-        "The genetic paper, reproduced",
+        "Results: the genetic paper",
         "Faycal and Zito, *Direct Mutation and Crossover in Genetic Algorithms Applied to "
         "Reinforcement Learning Tasks*, on FrozenLake. The paper gives no population or mutation "
-        f"scale. These runs use {seeds['population'][0]} and {seeds['mutation_scale'][0]}, with the "
-        "other assumptions in the manual's page on the genetic algorithm.",
+        f"scale. These runs use {seeds['population'][0]} and {seeds['mutation_scale'][0]}, and "
+        "the other assumptions of `recipe=plain` that `docs/genetic.md` lists.",
     )
     page.claims(
         list(_claims(finding)),
@@ -47,7 +47,7 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
     page.table([_last_generation(seeds, variant) for variant in VARIANTS])
     page.add(
         "## The cost of a solution",
-        f"By the paper's noisy bar, a top score of {NOISY_SOLUTION} over one generation's episodes, "
+        f"By the paper's noisy bar, a top score of {NOISY_SOLUTION} in one generation, "
         f"and by an exact return of {EXACT_SOLUTION} for that generation's top individual. A run "
         "that never gets there ranks last.",
     )

@@ -36,7 +36,7 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
     findings = {env: findings[env] for env in PUBLISHED if env in findings}
     page = Page(
         folder,
-        "The POEM paper, reproduced",
+        "Results: the POEM paper",
         "Czworkowski, Hornish and Yasin, *Proximal Policy Optimization with Evolutionary "
         "Mutations*. Both algorithms start from the textbook settings and get the same tuning. "
         "The paper gives no δ, σ, β or λ, so POEM's are tuned around rlx's defaults, and the "

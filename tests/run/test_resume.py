@@ -179,3 +179,12 @@ def test_files_of_another_program_are_not_overwritten(tmp_path):
     with pytest.raises(RlxError, match=r"holds progress\.csv"):
         finish(RUN, tmp_path)
     assert (tmp_path / "progress.csv").read_text() == "theirs"
+
+
+def test_the_number_of_workers_changes_nothing_even_across_a_resume(tmp_path):
+    def run(workers):
+        env = EnvConfig(id="Pendulum-v1", num_envs=3, max_episode_steps=25, workers=workers)
+        return small_run(env, **STATEFUL)
+
+    stop_at(0.3, run(2), tmp_path / "spread")
+    assert finish(run(3), tmp_path / "spread") == finish(run(1), tmp_path / "alone")

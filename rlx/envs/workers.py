@@ -1,4 +1,4 @@
-"""A `Player` in a process of its own. Run as a module, this is that process.
+"""Objects that step envs in processes of their own. Run as a module, this is such a process.
 
 It is a new interpreter, not a fork, so it holds no copy of the run folder's lock. Unlike
 `multiprocessing`, it does not run the user's script again, and it can start inside any worker.
@@ -12,7 +12,8 @@ import subprocess
 import sys
 import threading
 import traceback
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
 from typing import IO, Any
 
 import gymnasium as gym
@@ -20,12 +21,28 @@ from gymnasium.vector.utils import CloudpickleWrapper
 
 from rlx.config import EnvConfig
 from rlx.errors import RlxError, TrainingError
+from rlx.memory import require_memory
 
 BYTES_EACH = 300 * 2**20  # an interpreter that has imported torch
 
 
+def start_workers(env: EnvConfig, kind: type, arguments: Sequence[Sequence[Any]]) -> list["Worker"]:
+    """For each list of arguments, a process that holds `kind(env, *arguments)`."""
+    require_memory(len(arguments) * BYTES_EACH, f"env.workers={env.workers}", "Use fewer workers.")
+    # An env that a script or a notebook registered is unknown to a new interpreter.
+    spec = CloudpickleWrapper(gym.registry.get(env.id))  # type: ignore[arg-type]
+    with ExitStack() as unless_all_start:
+        workers = [unless_all_start.enter_context(closing(Worker())) for _ in arguments]
+        for worker, own in zip(workers, arguments, strict=True):
+            worker.send(spec, kind, env, *own)
+        for worker in workers:
+            worker.receive()
+        unless_all_start.pop_all()
+    return workers
+
+
 class Worker:
-    """Answers the first `send`, from `introduce`, with None and each later one with `Played`."""
+    """`send` a method's name and its arguments, and then `receive` what it returned."""
 
     def __init__(self) -> None:
         self._process = subprocess.Popen(
@@ -33,15 +50,10 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            start_new_session=True,  # Ctrl-C is for the run, which still needs this generation
+            start_new_session=True,  # Ctrl-C is for the run, which still needs this answer
         )
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
-
-    def introduce(self, env: EnvConfig, *arguments: Any) -> None:
-        """Send the arguments of `Player`."""
-        # An env that a script or a notebook registered is unknown to a new interpreter.
-        self.send(CloudpickleWrapper(gym.registry.get(env.id)), env, *arguments)  # type: ignore[arg-type]
 
     def send(self, *request: Any) -> None:
         with suppress(BrokenPipeError):  # `receive` reports the death
@@ -88,20 +100,18 @@ def _serve() -> None:
     requests: queue.SimpleQueue = queue.SimpleQueue()
     pipe = os.fdopen(os.dup(0), "rb")
     threading.Thread(target=_listen, args=(pipe, requests), daemon=True).start()
-    from rlx.evolution.player import Player  # torch is slow to import: listen first
-
-    player = None
+    held = None
     while True:
         reply: Any = None
         try:
             request = pickle.loads(requests.get())
-            if player is None:
-                spec, *arguments = request
+            if held is None:
+                spec, kind, *arguments = request
                 if spec.fn is not None:
                     gym.registry[spec.fn.id] = spec.fn
-                player = Player(*arguments)
+                held = kind(*arguments)
             else:
-                reply = player.play(*request)
+                reply = getattr(held, request[0])(*request[1:])
         except RlxError as error:
             reply = error
         except Exception:  # of any class, which the parent may not be able to unpickle
