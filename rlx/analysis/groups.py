@@ -80,8 +80,8 @@ def varying_settings(runs: Sequence[Run]) -> list[str]:
 
 
 def _changes_task(key: str) -> bool:
-    """The number of copies is a choice of training, whose effect one may want to test."""
-    return key.startswith("env.") and key != "env.num_envs"
+    """Copies and action repeat are choices of training: scores and steps count the same."""
+    return key.startswith("env.") and key not in ("env.num_envs", "env.action_repeat")
 
 
 def _split(

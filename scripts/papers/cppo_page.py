@@ -33,6 +33,8 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
     page = Page(
         folder,
         "Results: the CPPO paper",
+        "Chen, Wong, Long and Sun, *Relative Entropy of Correct Proximal Policy Optimization "
+        "Algorithms with Modified Penalty Factor in Complex Environment*. "
         'An "iteration" is read as an episode, and "total reward" as the sum of the raw training '
         "returns. The paper gives no network or PPO settings, so all three algorithms share those "
         "of `conf/experiment/cppo_table1.yaml`. CPPO runs with rlx's thresholds.",

@@ -136,6 +136,13 @@ def test_unequal_budgets_and_env_settings_are_said(sweep, write_runs):
     assert "env.num_envs is 1 against 8" in unfair
 
 
+def test_recipes_that_differ_in_action_repeat_are_compared_on_one_env(sweep, write_runs):
+    write_runs("ppo", LOW, settings={"env.action_repeat": 2})
+    write_runs("ga", HIGH, settings={"env.action_repeat": 1})
+    (verdict,) = verdict_lines(sweep)
+    assert "env.action_repeat is 1 against 2" in verdict
+
+
 def test_csv_runs_are_compared_with_run_folders_but_never_pooled(sweep, write_runs, write_csv):
     write_runs("ppo", LOW)
     table = write_csv("algorithm,env,seed,return\nppo,cartpole,7,20\nppo,cartpole,8,21\n")
