@@ -76,7 +76,7 @@ def _against_baselines(seeds: pd.DataFrame, name: str, digits: int, sign: int) -
     for baseline in ALGORITHMS[:2]:
         values = column(seeds, baseline, name)
         test = stats.welch(values, cppo)
-        words.append(f"{baseline} {number(values.mean(), digits)} (p {p_value(test.p)})")
+        words.append(f"{baseline} {number(values.mean(), digits)} ({p_value(test.p)})")
         wins |= test.p < stats.ALPHA and sign * test.t < 0
     return f"{number(cppo.mean(), digits)} against {' and '.join(words)}", wins
 

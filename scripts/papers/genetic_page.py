@@ -80,7 +80,7 @@ def _claims(finding: Finding) -> Iterator[Claim]:
     for variant, title in MODIFICATIONS.items():
         for name in ("top_score", "mean_score"):
             median, baseline, p = _test(seeds, variant, name)
-            ours = f"{median:.3f} against {baseline:.3f}, p {p_value(p)}"
+            ours = f"{median:.3f} against {baseline:.3f}, {p_value(p)}"
             if (variant, name) == ("ga_directed", "mean_score"):
                 claim = f"{title} does not change the final {TITLES[name]}"
                 yield judge(claim, "not significant", ours, not p < 0.01, finding)
@@ -89,7 +89,7 @@ def _claims(finding: Finding) -> Iterator[Claim]:
                 yield judge(claim, "p < 0.01", ours, median > baseline and p < 0.01, finding)
         for cost in ("generations", "episodes"):
             median, baseline, p = _test(seeds, variant, f"{cost}_to_noisy")
-            ours = f"{_cost(median)} against {_cost(baseline)}, p {p_value(p)}"
+            ours = f"{_cost(median)} against {_cost(baseline)}, {p_value(p)}"
             claim = f"{title} needs fewer {cost} to a solution"
             yield judge(claim, "stated", ours, median < baseline and p < 0.05, finding)
         median, _, _ = _test(seeds, variant, "generations_to_noisy")
@@ -149,7 +149,7 @@ def _costs(seeds: pd.DataFrame, variant: str, bar: str) -> dict[str, str]:
 
 
 def _against_baseline(variant: str, p: float) -> str:
-    return "" if variant == BASELINE else f" (p {p_value(p)})"
+    return "" if variant == BASELINE else f" ({p_value(p)})"
 
 
 def _ranking(population: int, scale: float, runs: pd.DataFrame) -> dict[str, str]:

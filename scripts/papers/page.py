@@ -39,7 +39,7 @@ def number(value: float, digits: int = 1) -> str:
 
 
 def p_value(p: float) -> str:
-    return "undefined" if math.isnan(p) else "< 0.0001" if p < 1e-4 else f"{p:.4f}"
+    return "p undefined" if math.isnan(p) else "p < 0.0001" if p < 1e-4 else f"p = {p:.4f}"
 
 
 def column(table: pd.DataFrame, algorithm: str, name: str) -> np.ndarray:

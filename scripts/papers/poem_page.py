@@ -26,9 +26,9 @@ class Published(NamedTuple):
 
 PUBLISHED = {
     "mountain_car": Published(-6.2431, "< 0.0001", -311.75, 93.52, 15),
-    "lunar_lander_fuel": Published(-1.8707, "0.0778", 210.94, 242.10, 11, significant=False),
-    "bipedal_walker": Published(-2.0642, "0.0495", 62.43, 180.58, 14),
-    "car_racing": Published(-6.3987, "0.0002", -610.83, 640.01, 15),
+    "lunar_lander_fuel": Published(-1.8707, "= 0.0778", 210.94, 242.10, 11, significant=False),
+    "bipedal_walker": Published(-2.0642, "= 0.0495", 62.43, 180.58, 14),
+    "car_racing": Published(-6.3987, "= 0.0002", -610.83, 640.01, 15),
 }
 
 
@@ -83,14 +83,14 @@ def _returns(table: Any) -> list[np.ndarray]:
 
 
 def _test_text(test: stats.Welch) -> str:
-    return f"t {number(test.t, 4)}, p {p_value(test.p)}"
+    return f"t = {number(test.t, 4)}, {p_value(test.p)}"
 
 
 def _claims(env: str, finding: Finding | None) -> Iterator[Claim]:
     paper = PUBLISHED[env]
     relation = "is significantly better than" if paper.significant else "does not differ from"
     claims = [
-        (f"{env}: POEM {relation} PPO", f"t {paper.t}, p {paper.p}"),
+        (f"{env}: POEM {relation} PPO", f"t = {paper.t}, p {paper.p}"),
         (f"{env}: PPO's mean return", number(paper.ppo, 2)),
         (f"{env}: POEM's mean return", number(paper.poem, 2)),
         (f"{env}: POEM wins most episodes", f"{paper.wins} of 15"),
@@ -116,7 +116,7 @@ def _tests(env: str, finding: Finding) -> dict[str, str]:
     signs = np.array([np.sign(test.t) for test in tests if test.p < stats.ALPHA])
     return {
         "env": env,
-        "published": f"t {paper.t}, p {paper.p}",
+        "published": f"t = {paper.t}, p {paper.p}",
         "by seed": _test_text(stats.welch(*_returns(finding.tables["seeds"]))),
         "by episode": _test_text(tests[0]),
         "winners by episode": f"POEM {(signs < 0).sum()}, PPO {(signs > 0).sum()}, of {len(tests)}",
