@@ -1,0 +1,2 @@
+defaults:
+  - lunar_lander
