@@ -1,11 +1,11 @@
 env:
   num_envs: 8
-  action_repeat: 4
+  action_repeat: 2
 algorithm:
-  rollout_steps: 64
+  rollout_steps: 128
   lr: 1.0e-3
   lr_schedule: linear
   normalize_observations: true
   normalize_rewards: true
-  gae_lambda: 0.9
-  log_std_init: -0.7
+  gamma: 0.995
+  log_std_init: -0.5
