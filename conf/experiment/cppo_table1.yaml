@@ -1,6 +1,6 @@
 # @package _global_
-# The runs behind the CPPO paper's Table 1 and Figs. 3 to 5. The paper gives no settings, so these
-# are ours. On space_invaders_ram its runs last 1,000 episodes.
+# The runs behind the CPPO paper's Table 1 and Figs. 3 to 5, on the RAM games. The paper gives no
+# settings, so these are ours. On space_invaders_ram its runs last 1,000 episodes.
 defaults:
   - override /env: alien_ram
   - override /recipe: plain
@@ -14,7 +14,7 @@ algorithm:
   rollout_steps: 128
   batch_size: 256
   epochs: 4
-  lr: 5.0e-4
+  lr: 1.0e-3
   lr_schedule: linear
   entropy_coef: 0.01
   normalize_observations: true

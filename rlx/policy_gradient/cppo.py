@@ -45,8 +45,9 @@ class CPPO(KLPPO):
                 entropies = [comparison.earlier_entropy, comparison.later_entropy]
                 if config.direction == "prose":  # ξ > 0 asks for smaller steps, so a larger β
                     entropies.reverse()
-                self.set_beta(corrected_beta(float(state.beta), *entropies))
-                state.corrections += 1
+                beta = float(state.beta)
+                self.set_beta(corrected_beta(beta, *entropies))
+                state.corrections += float(state.beta) != beta  # not if β's limits undid it
         kept = returns[len(comparisons) * config.fragment_episodes :]
         state.held = len(kept)
         state.returns[: len(kept)] = state.returns.new_tensor(kept)

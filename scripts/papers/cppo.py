@@ -35,8 +35,8 @@ _SMOKE = (*_FEW, "env.max_episode_steps=8", "algorithm.rollout_steps=32", "algor
 SMALLER = {
     "reduced": {"asterix": Extent(200, 2, 100), "enduro": Extent(24, 2, 20, ("eval.episodes=2",))},
     "quick": {
-        "alien_ram": Extent(60, 2, 20, _FEW),
-        "space_invaders_ram": Extent(60, 2, 20, _FEW),
+        "alien_ram": Extent(60, 2, 20, ("eval.episodes=1",)),
+        "space_invaders_ram": Extent(60, 2, 20, ("eval.episodes=1",)),
         "asterix": Extent(20, 2, 20, _FEW),
         "enduro": Extent(2, 2, 2, _FEW),
     },
@@ -58,9 +58,10 @@ def seconds(study: Study) -> float:
 
 def run(study: Study) -> Outcome:
     extent = extent_of(study)
+    experiment = "cppo_table1" if study.env.endswith("_ram") else "cppo_table1_pixels"
     sweep = study.sweep(
         "table1",
-        *("experiment=cppo_table1", f"env={study.env}", f"episodes={extent.episodes}"),
+        *(f"experiment={experiment}", f"env={study.env}", f"episodes={extent.episodes}"),
         *(f"seed=range({extent.seeds})", *extent.changes),
     )
     runs = list(runs_in(sweep))

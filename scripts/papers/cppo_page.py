@@ -37,7 +37,7 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
         "Algorithms with Modified Penalty Factor in Complex Environment*. "
         'An "iteration" is read as an episode, and "total reward" as the sum of the raw training '
         "returns. The paper gives no network or PPO settings, so all three algorithms share those "
-        "of `conf/experiment/cppo_table1.yaml`. CPPO runs with rlx's thresholds.",
+        "of `conf/experiment/cppo_table1*.yaml`. CPPO runs with rlx's thresholds.",
     )
     page.claims(
         [claim for env in PUBLISHED for claim in _claims(env, findings.get(env))],

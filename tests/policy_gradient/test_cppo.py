@@ -85,6 +85,11 @@ def test_either_threshold_alone_prevents_a_correction(threshold):
     assert after(WIDE + NARROW, **{threshold: 100})[0] == 1
 
 
+def test_a_correction_that_the_limits_undo_is_not_counted():
+    _, metrics = after(WIDE + NARROW, beta_min=1, beta_max=1)
+    assert (metrics["beta"], metrics["corrections"]) == (1, 0)
+
+
 def test_fragments_span_updates():
     returns = WIDE + NARROW + WIDE + [7]
     ratio, metrics = after(returns[:3], [], returns[3:9], returns[9:])
