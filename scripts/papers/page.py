@@ -35,7 +35,7 @@ def not_run(claim: str, published: str) -> Claim:
 
 
 def number(value: float, digits: int = 1) -> str:
-    return f"{value:,.{digits}f}" if math.isfinite(value) else "undefined"
+    return f"{value:z,.{digits}f}" if math.isfinite(value) else "undefined"
 
 
 def p_value(p: float) -> str:

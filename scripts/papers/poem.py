@@ -59,27 +59,33 @@ def seconds(study: Study) -> float:
     extent, (step, episode) = extent_of(study), COSTS[study.env]
     tuning = extent.trials * (extent.trial_steps * step + 4 * episode)
     episodes = 2 if extent.changes else 15
-    return len(ALGORITHMS) * (tuning + extent.seeds * (extent.steps * step + episodes * episode))
+    final = extent.seeds * (extent.steps * step + episodes * episode)
+    return len(ALGORITHMS) * tuning + (len(ALGORITHMS) + 1) * final
 
 
 def run(study: Study) -> Outcome:
     extent = extent_of(study)
+    final_runs = ["experiment=poem_table1", f"seed=range({extent.seeds})", f"steps={extent.steps}"]
+    final_runs += extent.changes
     for algorithm in ALGORITHMS:
         tuned = study.sweep(
             f"tuning_{algorithm}",
             *("experiment=poem_tuning", f"env={study.env}", f"algorithm={algorithm}"),
             *(f"tuning.trials={extent.trials}", f"steps={extent.trial_steps}", *extent.changes),
         )
-        final = study.sweep(
-            "table1",
-            *("-cd", str(tuned), "-cn", "best", "experiment=poem_table1"),
-            *(f"seed=range({extent.seeds})", f"steps={extent.steps}", *extent.changes),
-        )
+        final = study.sweep("table1", "-cd", str(tuned), "-cn", "best", *final_runs)
+    # Each study also picks its own γ and learning rate, which can outweigh the mutations.
+    control = study.sweep(
+        "control",
+        *("-cd", str(study.folder / "tuning_ppo"), "-cn", "best", "algorithm=poem"),
+        *final_runs,
+    )
     runs = list(runs_in(final))
     first = [run for run in runs if run.result["seed"] == 0]
     episodes = pd.concat(run.read(records.EVALUATION).assign(**run.labels) for run in runs)
     tables = {
         "seeds": pd.DataFrame(map(_summary, runs)),
+        "control": pd.DataFrame(map(_summary, runs_in(control))),
         "episodes": episodes[["algorithm", "seed", "episode", "return"]],
         "tuned": pd.DataFrame(map(_tuned_values, first)),
         "learning": pd.concat(map(_learning_curve, runs)),

@@ -57,6 +57,13 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
     page.table([_tests(env, finding) for env, finding in findings.items()])
     page.add("## Table 2, and how often POEM mutated")
     page.table([_means(env, finding) for env, finding in findings.items()])
+    page.add(
+        "## A control: POEM with PPO's tuned settings",
+        "The paper's protocol tunes each algorithm's shared settings separately, on few episodes. "
+        "±10% of γ spans very different horizons, so a gap above may come from the tuning and not "
+        "from the mutations. Here POEM takes PPO's winner, and its own defaults for the rest.",
+    )
+    page.table([_control(env, finding) for env, finding in findings.items()])
     page.add("## Each seed's mean return")
     page.table(
         {"env": env, "algorithm": algorithm, "seeds in order": ", ".join(map(number, returns))}
@@ -127,15 +134,24 @@ def _means(env: str, finding: Finding) -> dict[str, str]:
     seeds, row = finding.tables["seeds"], {"env": env}
     for algorithm, returns in zip(ALGORITHMS, _returns(seeds), strict=True):
         row[f"{algorithm} published"] = number(getattr(PUBLISHED[env], algorithm), 2)
-        row[f"{algorithm} mean ± s.d."] = (
-            f"{number(returns.mean())} ± {number(returns.std(ddof=1))}"
-        )
+        row[f"{algorithm} mean ± s.d."] = _mean_and_spread(returns)
     minibatches, tried, kept = (
         column(seeds, "poem", name).sum()
         for name in ("minibatches", "mutations_tried", "mutations_accepted")
     )
     fired = f"{tried:,.0f} of {minibatches:,.0f} minibatches ({tried / minibatches:.2%})"
     return row | {"fired": fired, "kept": number(kept, 0)}
+
+
+def _control(env: str, finding: Finding) -> dict[str, str]:
+    ppo = column(finding.tables["seeds"], "ppo", "return")
+    poem = column(finding.tables["control"], "poem", "return")
+    means = {"ppo": _mean_and_spread(ppo), "poem": _mean_and_spread(poem)}
+    return {"env": env, **means, "by seed": _test_text(stats.welch(ppo, poem))}
+
+
+def _mean_and_spread(returns: np.ndarray) -> str:
+    return f"{number(returns.mean())} ± {number(returns.std(ddof=1))}"
 
 
 def _figures(page: Page, findings: dict[str, Finding]) -> None:
@@ -162,6 +178,7 @@ def _figures(page: Page, findings: dict[str, Finding]) -> None:
             places = np.arange(len(returns)) + 0.4 * side - 0.2
             bars.bar(places, returns, 0.4, color=colour, label=algorithm)
         bars.set(title=env, xlabel="episode", ylabel="return")
+        bars.locator_params("x", integer=True)
     grid[0, 2].legend()
     caption = (
         "The paper's Figs. 1–4 (left and middle) and Fig. 5 (right), for the models of seed 0."
