@@ -2,9 +2,9 @@
 
 import pkgutil
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 from pydantic_core import ErrorDetails
 
 from rlx.errors import RlxError, suggestion
@@ -18,6 +18,14 @@ Name = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_no_number(cls, value: object, info: ValidationInfo) -> object:
+        kind = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool) and not {bool, Any} & {kind, *get_args(kind)}:
+            raise ValueError("This key does not take true or false")
+        return value
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], prefix: str = "") -> Self:

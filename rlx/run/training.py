@@ -21,6 +21,7 @@ from rlx.errors import Interrupted, RlxError, TrainingError
 from rlx.learner import Episodes, Learner
 from rlx.run import checkpoints, logs, process
 from rlx.run.folder import finished_result, locked
+from rlx.run.signals import deferred_signals, immediate_signals
 from rlx.run.stored import Evaluation, evaluate_agent
 
 log = logging.getLogger(__name__)
@@ -85,7 +86,7 @@ class _Run:
     def complete(self, quiet: bool, observer: Observer | None) -> dict[str, Any]:
         with closing(self.logs):
             try:
-                with process.deferred_signals() as signals:
+                with deferred_signals() as signals:
                     if self.is_new:
                         self.record("running")
                         self.save()
@@ -93,7 +94,7 @@ class _Run:
                     self.learner.finish(self.folder)
                     self.save()
                     self.stop_if_asked(signals)
-                with process.immediate_signals():
+                with immediate_signals():
                     return self.conclude()
             except KeyboardInterrupt:
                 self.record("interrupted")

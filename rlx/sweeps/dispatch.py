@@ -6,14 +6,14 @@ import signal
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from rlx import records
 from rlx.errors import Interrupted, RlxError
 from rlx.run.folder import locked
+from rlx.run.signals import deferred_signals
 from rlx.sweeps.jobs import Job, Slot, Status
 from rlx.sweeps.launchers import Workers
 from rlx.sweeps.progress import Progress
@@ -23,8 +23,6 @@ POLL_SECONDS = 0.25
 DEATHS_BEFORE_RUNNING_ALONE = 2
 KILLED = "Its process was killed three times. It may have run out of memory, or crashed in its env."
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
 
 def run_jobs(
     jobs: Sequence[Job], workers: Workers, sweep: Path, progress: Progress
@@ -32,7 +30,7 @@ def run_jobs(
     """How each job ended, by its folder. Raises `Interrupted` once running jobs have saved."""
     ended: dict[Path, Status] = {}
     deaths: Counter[Path] = Counter()
-    with _noting_signals() as signals:
+    with deferred_signals() as signals:
         while left := [job for job in jobs if job.folder not in ended]:
             trusted = [job for job in left if deaths[job.folder] < DEATHS_BEFORE_RUNNING_ALONE]
             chosen = trusted[: workers.most_per_launch] or left[:1]
@@ -138,20 +136,3 @@ def _record_failure(job: Job, error: str) -> None:
             result = {"algorithm": config.algorithm.name, "env": config.env.name}
         failure = {"seed": config.seed, "status": "failed", "error": error}
         records.write_result(job.folder, result | failure)
-
-
-@contextmanager
-def _noting_signals() -> Iterator[list[int]]:
-    noted: list[int] = []
-
-    def note(number: int, frame: Any) -> None:
-        if noted and number == signal.SIGINT:
-            raise KeyboardInterrupt
-        noted.append(number)
-
-    before = [signal.signal(number, note) for number in _STOP_SIGNALS]
-    try:
-        yield noted
-    finally:
-        for number, handler in zip(_STOP_SIGNALS, before, strict=True):
-            signal.signal(number, handler)
