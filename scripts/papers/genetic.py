@@ -20,8 +20,8 @@ CHANGES = {
     "quick": (["seed=range(5)", "algorithm.generations=300"], ["seed=range(3)"]),
     "smoke": (_SMOKE, [*_SMOKE, "algorithm.population=10", "algorithm.mutation_scale=0.1"]),
 }
-SECONDS = {"quick": 900, "smoke": 30}
-FULL_SECONDS = 2400
+SECONDS = {"quick": 250, "smoke": 30}
+FULL_SECONDS = 550
 
 
 def seconds(study: Study) -> float:

@@ -80,12 +80,12 @@ def run(study: Study) -> Outcome:
         *("-cd", str(study.folder / "tuning_ppo"), "-cn", "best", "algorithm=poem"),
         *final_runs,
     )
-    runs = list(runs_in(final))
+    runs, controls = list(runs_in(final)), list(runs_in(control))
     first = [run for run in runs if run.result["seed"] == 0]
     episodes = pd.concat(run.read(records.EVALUATION).assign(**run.labels) for run in runs)
     tables = {
         "seeds": pd.DataFrame(map(_summary, runs)),
-        "control": pd.DataFrame(map(_summary, runs_in(control))),
+        "control": pd.DataFrame(map(_summary, controls)),
         "episodes": episodes[["algorithm", "seed", "episode", "return"]],
         "tuned": pd.DataFrame(map(_tuned_values, first)),
         "learning": pd.concat(map(_learning_curve, runs)),
@@ -95,7 +95,7 @@ def run(study: Study) -> Outcome:
         f"{extent.trials} trials of {extent.trial_steps:,} steps, then {extent.seeds} seeds of "
         f"{extent.steps:,} steps, for each algorithm"
     )
-    return Outcome(tables, runs, words, extent == ENVS[study.env])
+    return Outcome(tables, runs + controls, words, extent == ENVS[study.env])
 
 
 def _summary(run: Run) -> dict[str, Any]:

@@ -40,7 +40,7 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
         "Czworkowski, Hornish and Yasin, *Proximal Policy Optimization with Evolutionary "
         "Mutations*. Both algorithms start from the textbook settings and get the same tuning. "
         "The paper gives no δ, σ, β or λ, so POEM's are tuned around rlx's defaults, and the "
-        "verdicts hold for those.",
+        "verdicts hold for those. Read any gap between the algorithms beside the control below.",
     )
     page.claims(
         [claim for env in PUBLISHED for claim in _claims(env, findings.get(env))],
