@@ -32,7 +32,8 @@ def machine() -> str:
 
 
 def package_path(recorded: Trace) -> Path:
-    recipe = Path(__file__).with_name("building.py").read_text("utf-8")
+    sources = (Path(__file__).with_name(name) for name in ("building.py", "kernels.py"))
+    recipe = "".join(source.read_text("utf-8") for source in sources)
     key = hashlib.sha256((recorded.text() + machine() + recipe).encode()).hexdigest()
     return directory() / f"{key[:32]}.pt2"
 

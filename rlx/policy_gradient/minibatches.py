@@ -3,8 +3,9 @@
 The compiled update reads those tensors, so it does not depend on the rollout's length.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -33,6 +34,13 @@ def in_passes(inputs: Sequence[Tensor]) -> Iterator[Sequence[Tensor]]:
     return zip(*(x.split(rows) for x in inputs), strict=True)
 
 
+def _loader(stored: Tensor, loaded: Tensor) -> Callable[[np.ndarray], Any]:
+    """A function that copies the given rows. NumPy's call costs a quarter of PyTorch's."""
+    if stored.is_cpu:
+        return partial(stored.numpy().take, axis=0, out=loaded.numpy(), mode="clip")
+    return lambda rows: loaded.copy_(stored[torch.from_numpy(rows)])
+
+
 class Minibatches:
     def __init__(self, network: Network, size: int, batch_size: int, device: torch.device) -> None:
         self._network, self._size = network, size
@@ -58,12 +66,12 @@ class Minibatches:
     def epochs(self, count: int, generator: np.random.Generator) -> Iterator[None]:
         """Loads each minibatch in turn. An epoch's last one is filled up from its first."""
         steps = -(-self._size // self.batch_size)
-        pairs = list(zip(self._stored, self._loaded, strict=True))
+        loaders = list(map(_loader, self._stored, self._loaded))
         for _ in range(count):
             order = np.resize(generator.permutation(self._size), (steps, self.batch_size))
-            for rows in torch.from_numpy(order).to(self._old_log_std.device).unbind():
-                for stored, loaded in pairs:
-                    torch.index_select(stored, 0, rows, out=loaded)
+            for rows in order:
+                for load in loaders:
+                    load(rows)
                 yield
 
     def current(self) -> Batch:

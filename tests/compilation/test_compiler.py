@@ -1,3 +1,4 @@
+import itertools
 import os
 import subprocess
 import sys
@@ -6,7 +7,7 @@ import pytest
 import torch
 
 from rlx.compilation import compiler
-from rlx.compilation.building import rational_tanh
+from rlx.compilation.kernels import product, rational_tanh
 from rlx.config import CPPOConfig, POEMConfig, PPOConfig
 from rlx.errors import RlxError, TrainingError
 from rlx.policy_gradient.ppo import PPO
@@ -46,6 +47,17 @@ def test_the_rational_tanh_is_within_a_millionth():
     x = torch.linspace(-20, 20, 400_001)
     assert (rational_tanh(x) - x.double().tanh()).abs().max() < 1e-6
     assert rational_tanh(torch.tensor(torch.nan)).isnan()
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_the_fast_product_is_the_matrix_product_for_any_shape(transposed):
+    generator = torch.Generator().manual_seed(0)
+    for rows, inner, columns in itertools.product((0, 1, 7, 16, 24, 64, 200), repeat=3):
+        left = torch.randn(rows, inner + 3, generator=generator)[:, 2:-1]
+        right = torch.randn(inner, columns, generator=generator)
+        actual = product(left, right.T.contiguous().T if transposed else right)
+        torch.testing.assert_close(actual, left @ right, rtol=0, atol=1e-4)
+        assert actual.is_contiguous()  # as the views that were recorded after it assume
 
 
 @pytest.mark.parametrize(

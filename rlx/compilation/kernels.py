@@ -1,0 +1,67 @@
+"""Forms of a few operations that compile to faster loops. Part of the cache's key."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch._inductor.inductor_prims
+from torch import Tensor
+
+# Up to this many numbers, a matrix stays in the CPU's nearest caches, and a call to the BLAS
+# library costs more than its arithmetic.
+SMALL_MATRIX = 2**13
+ROWS_AT_ONCE = 8  # running sums that fit in registers, and keep the multipliers busy
+VECTOR_WIDTH = 16  # a loop with a remainder runs several times slower
+
+# Eigen's minimax approximation of tanh: x·P(x²)/Q(x²), highest power first.
+_TANH_LIMIT = 7.9053111
+_TANH_P = (
+    -2.76076847742355e-16,
+    2.00018790482477e-13,
+    -8.60467152213735e-11,
+    5.12229709037114e-08,
+    1.48572235717979e-05,
+    6.37261928875436e-04,
+    4.89352455891786e-03,
+)
+_TANH_Q = (1.19825839466702e-06, 1.18534705686654e-04, 2.268434632439e-03, 4.89352518554385e-03)
+
+
+def rational_tanh(x: Tensor) -> Tensor:
+    """Within 1e-6 of tanh in float32, and several times faster once compiled."""
+    x = x.clamp(-_TANH_LIMIT, _TANH_LIMIT)
+    return x * _polynomial(_TANH_P, x * x) / _polynomial(_TANH_Q, x * x)
+
+
+def _polynomial(coefficients: tuple[float, ...], x: Tensor) -> Tensor:
+    total = coefficients[0] * x + coefficients[1]
+    for coefficient in coefficients[2:]:
+        total = total * x + coefficient
+    return total
+
+
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right`. A small one becomes plain sums, which compile with their neighbours."""
+    (rows, inner), columns = left.shape, right.shape[1]
+    sizes = rows * inner, inner * columns, rows * columns
+    is_small = left.dtype == torch.float32 and 0 < min(sizes) <= max(sizes) <= SMALL_MATRIX
+    if not is_small or (rows % VECTOR_WIDTH and columns % VECTOR_WIDTH):
+        return torch.mm(left, right)
+    if columns % VECTOR_WIDTH:  # the loops vectorise along the columns
+        return product(right.T, left.T).T.contiguous()
+    left, right = _stored(left), _stored(right.contiguous())
+    # The compiler joins the blocks' loops, so each row of `right` is read once for all of them.
+    blocks = left.chunk(ROWS_AT_ONCE if inner >= 8 else 1)  # shorter sums get no loop
+    return torch.cat([(block.unsqueeze(2) * right).sum(1) for block in blocks])
+
+
+def _stored(x: Tensor) -> Tensor:
+    """Makes the compiler work `x` out once, and not again in each loop that reads it."""
+    return torch.ops.prims.inductor_force_stride_order(x, torch.empty_like(x).stride())
+
+
+FASTER_FORMS: dict[Any, Callable[..., Tensor]] = {
+    torch.ops.aten.mm.default: product,
+    torch.ops.aten.tanh.default: lambda x: _stored(rational_tanh(x)),
+    torch.ops.aten.tanh_backward.default: lambda gradient, y: _stored(gradient * (1 - y * y)),
+}
