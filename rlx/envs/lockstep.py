@@ -99,19 +99,26 @@ class Lockstep:
         return self._inputs
 
     def step(self, actions: Sequence[Any]) -> Inputs:
+        rewards, write = self._rewards, self._write
         for index, lane in enumerate(self._lanes):
             action = actions[index]
             lane.actions.append(action)
             observation, lane.reward, terminated, truncated, _ = lane.env.step(action)
-            self._rewards.append(lane.reward)
+            rewards.append(lane.reward)
             if terminated or truncated:
-                step = (len(self._rewards) - 1) // len(self._lanes)
-                cut_at = None if terminated else self._observations.encode([observation])
-                observation = lane.reset()
-                self._endings.append(Ending(step, index, cut_at, lane.score.finished))
-                lane.score.finished = []
-            self._write(index, observation)
+                step = (len(rewards) - 1) // len(self._lanes)
+                observation = self._next_episode(step, index, observation, terminated)
+            write(index, observation)
         return self._inputs
+
+    def _next_episode(self, step: int, index: int, final: Any, terminated: bool) -> Any:
+        """Note an episode's end, and return the first observation of the next."""
+        lane = self._lanes[index]
+        cut_at = None if terminated else self._observations.encode([final])
+        observation = lane.reset()
+        self._endings.append(Ending(step, index, cut_at, lane.score.finished))
+        lane.score.finished = []
+        return observation
 
     def take(self) -> Taken:
         """Since the last call: the rewards (steps, envs), the endings and the simulator steps."""

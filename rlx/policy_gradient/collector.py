@@ -10,6 +10,7 @@ from rlx import seeding
 from rlx.agent import Agent
 from rlx.config import PPOConfig, RunConfig
 from rlx.envs.actions import Choices
+from rlx.envs.cartpoles import CartPoles
 from rlx.envs.lockstep import Lockstep
 from rlx.envs.make import check_env
 from rlx.envs.observations import Inputs
@@ -47,7 +48,8 @@ class Collector:
             "Lower algorithm.rollout_steps or env.num_envs.",
         )
         self._inputs = self.observations.allocate(self.size + self._width)
-        kind = Lockstep if min(run.env.workers, self._width) == 1 else SpreadLockstep
+        in_process = CartPoles if CartPoles.suits(run.env) else Lockstep
+        kind = in_process if min(run.env.workers, self._width) == 1 else SpreadLockstep
         self._envs = kind(run.env, self.observations, self._width)
         try:
             self._keep(self._envs.start(seeding.training_seeds(run.seed, "envs", self._width)))
