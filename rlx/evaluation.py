@@ -35,6 +35,7 @@ def evaluate(
     render: bool = False,
 ) -> list[Outcome]:
     """Play one episode for each seed, to its end. `watch` sees each env after every step."""
+    config = config.model_copy(update={"simulator": "gymnasium"})
     lanes = 1 if agent.observations.images else LANES
     outcomes: list[Outcome] = []
     for first in range(0, len(seeds), lanes):

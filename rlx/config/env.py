@@ -1,6 +1,7 @@
 """The settings of an environment."""
 
-from typing import Annotated, Any, Self
+from importlib.util import find_spec
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
@@ -16,6 +17,7 @@ class EnvConfig(Settings):
     action_repeat: Count = 1
     num_envs: Annotated[int, Field(ge=1, le=4096)] = 1
     workers: Annotated[int, Field(ge=1, le=256)] = 1  # processes; results do not depend on it
+    simulator: Literal["gymnasium", "envpool"] = "gymnasium"  # for training; or `auto`
     default_steps: Count = 100_000  # the budget when neither `steps` nor `episodes` is given
 
     @model_validator(mode="before")
@@ -25,12 +27,28 @@ class EnvConfig(Settings):
             return {**values, "name": str(values.get("id")).rpartition(":")[2]}
         return values
 
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_simulator(cls, values: Any) -> Any:
+        """Settled here, so that a stored config never says `auto`."""
+        if isinstance(values, dict) and values.get("simulator") == "auto":
+            pays = values.get("id") == "CarRacing-v3" and not values.get("kwargs")
+            chosen = "envpool" if pays and find_spec("envpool") else "gymnasium"
+            return {**values, "simulator": chosen}
+        return values
+
     @field_validator("wrappers")
     @classmethod
     def _have_targets(cls, wrappers: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if not all(isinstance(wrapper.get("_target_"), str) for wrapper in wrappers):
             raise ValueError("Each wrapper needs a `_target_`, the dotted path of its class")
         return wrappers
+
+    @model_validator(mode="after")
+    def _no_kwargs_for_envpool(self) -> Self:
+        if self.kwargs and self.simulator == "envpool":
+            raise ValueError("simulator=envpool takes no kwargs; use simulator=gymnasium")
+        return self
 
     @model_validator(mode="after")
     def _no_rendering(self) -> Self:

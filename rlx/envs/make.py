@@ -1,5 +1,6 @@
 """Builds one environment from its settings."""
 
+import dataclasses
 import importlib
 import importlib.util
 import inspect
@@ -12,6 +13,7 @@ from rlx.config.base import locate
 from rlx.config.env import EnvConfig
 from rlx.envs.actions import Actions
 from rlx.envs.observations import Observations
+from rlx.envs.pooled import Pooled
 from rlx.envs.wrappers import ActionRepeat, EndOnLifeLoss, Score
 from rlx.errors import RlxError, suggestion
 
@@ -22,7 +24,8 @@ gym.register(
 
 def make_env(config: EnvConfig, render: bool = False) -> gym.Env:
     """The env, a `Score` that sees its raw rewards, and the configured wrappers around both."""
-    env: gym.Env = Score(_make_simulator(config, render))
+    env = _make_simulator(config, render)
+    env = Score(_in_envpool(env) if config.simulator == "envpool" else env)
     if config.action_repeat > 1:
         env = ActionRepeat(env, config.action_repeat)
     for wrapper in config.wrappers:
@@ -51,7 +54,8 @@ def _make_simulator(config: EnvConfig, render: bool) -> gym.Env:
         kwargs.pop("render_mode", None)
     if render:
         kwargs["render_mode"] = "rgb_array"
-    spec = _find_spec(config.id)
+    # rlx always resets first, and the wrapper that checks this costs time on every step.
+    spec = dataclasses.replace(_find_spec(config.id), order_enforce=False)
     try:
         return gym.make(spec, config.max_episode_steps, disable_env_checker=True, **kwargs)
     except gym.error.DependencyNotInstalled as error:
@@ -60,6 +64,12 @@ def _make_simulator(config: EnvConfig, render: bool) -> gym.Env:
         raise RlxError(
             f"Cannot build {config.id} with env.kwargs={kwargs}: {type(error).__name__}: {error}"
         ) from None
+
+
+def _in_envpool(original: gym.Env) -> gym.Env:
+    with original:
+        pooled, limit = Pooled(original), original.spec and original.spec.max_episode_steps
+    return gym.wrappers.TimeLimit(pooled, limit) if limit else pooled
 
 
 def _find_spec(env_id: str) -> gym.envs.registration.EnvSpec:

@@ -38,13 +38,14 @@ def seed_globals(seed: int, env_steps: int) -> None:
 
 
 @functools.cache
-def provenance() -> dict[str, Any]:
-    packages = ("rlx", "torch", "gymnasium", "numpy")
+def provenance(simulator: str) -> dict[str, Any]:
+    packages = ("rlx", "torch", "gymnasium", "numpy", simulator)
     versions = {name: importlib.metadata.version(name) for name in packages}
     commit = None
     if shutil.which("git"):
         commit = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, text=True)
     return {
+        "simulator": simulator,
         "versions": {"python": platform.python_version(), **versions},
         "git_commit": commit.stdout.strip() if commit and not commit.returncode else None,
         "cpu": torch.cpu.get_capabilities().get("cpu_name"),

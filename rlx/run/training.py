@@ -201,7 +201,7 @@ class _Run:
             "weights_sha256": learner.agent().weights_sha256(),
             "backend": learner.backend,
             **learner.summary(),
-            **process.provenance(),
+            **process.provenance(config.env.simulator),
         }
         records.write_result(self.folder, result)
 
