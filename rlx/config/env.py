@@ -7,6 +7,8 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 
 from rlx.config.base import Count, Name, Settings
 
+MOST_AUTO_WORKERS = 8  # beyond this, the messages to them cost more than they save
+
 
 class EnvConfig(Settings):
     id: Name  # a Gymnasium id, or `module:id` to import the module first
@@ -16,7 +18,7 @@ class EnvConfig(Settings):
     max_episode_steps: Count | None = None  # replaces the env's own time limit
     action_repeat: Count = 1
     num_envs: Annotated[int, Field(ge=1, le=4096)] = 1
-    workers: Annotated[int, Field(ge=1, le=256)] = 1  # processes; results do not depend on it
+    workers: Annotated[int, Field(ge=1, le=256)] = 1  # processes; or `auto`
     simulator: Literal["gymnasium", "envpool"] = "gymnasium"  # for training; or `auto`
     default_steps: Count = 100_000  # the budget when neither `steps` nor `episodes` is given
 
@@ -36,6 +38,15 @@ class EnvConfig(Settings):
             chosen = "envpool" if pays and find_spec("envpool") else "gymnasium"
             return {**values, "simulator": chosen}
         return values
+
+    @field_validator("workers", mode="before")
+    @classmethod
+    def _count_cores(cls, workers: Any) -> Any:
+        if workers != "auto":
+            return workers
+        import joblib  # which knows about containers' limits, and is slow to import
+
+        return min(joblib.cpu_count(), MOST_AUTO_WORKERS)
 
     @field_validator("wrappers")
     @classmethod

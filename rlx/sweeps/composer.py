@@ -80,7 +80,10 @@ class Composer:
         return self._composed[key]
 
     def config(self, overrides: Sequence[str], values: Mapping[str, Any]) -> RunConfig:
-        return run_config(self.with_values(overrides, values))
+        own = self.with_values(overrides, values)
+        if OmegaConf.select(own, "env.workers", throw_on_resolution_failure=False) == "auto":
+            own.env.workers = 1  # the sweep's jobs fill the cores
+        return run_config(own)
 
     def with_values(self, overrides: Sequence[str], values: Mapping[str, Any]) -> DictConfig:
         """`values`, by dotted key, are set before interpolations such as `${seed}` are read."""

@@ -89,3 +89,9 @@ def test_offsets_are_honoured_in_one_hot_features():
     space = spaces.Tuple([spaces.Discrete(3, start=-1), spaces.MultiDiscrete([2, 2], start=[5, 0])])
     (vectors,) = Observations.of(space).encode([(-1, [6, 0])])
     assert vectors.tolist() == [[1, 0, 0, 0, 1, 1, 0]]
+
+
+@pytest.mark.parametrize(("cores", "workers"), [(1, 1), (3, 3), (64, 8)])
+def test_auto_workers_follow_the_cores(monkeypatch, cores, workers):
+    monkeypatch.setattr("joblib.cpu_count", lambda: cores)
+    assert EnvConfig.parse({"id": "BipedalWalker-v3", "workers": "auto"}).workers == workers

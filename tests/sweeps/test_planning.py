@@ -108,7 +108,14 @@ def test_bad_grids(jobs_of, arguments, message):
 
 @pytest.mark.parametrize(
     ("arguments", "count"),
-    [("", 8), ("threads=3", 2), ("threads=16", 1), ("hydra.launcher.n_jobs=3", 3)],
+    [
+        ("", 8),
+        ("threads=3", 2),
+        ("threads=16", 1),
+        ("hydra.launcher.n_jobs=3", 3),
+        ("env.workers=2", 4),
+        ("env.workers=auto", 8),
+    ],
 )
 def test_jobs_share_out_the_cores(composer_of, monkeypatch, arguments, count):
     monkeypatch.setattr(joblib._parallel_backends, "cpu_count", lambda: 8)

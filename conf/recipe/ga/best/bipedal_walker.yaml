@@ -1,3 +1,5 @@
+env:
+  workers: auto
 algorithm:
   population: 50
   generations: 40

@@ -1,3 +1,5 @@
+env:
+  workers: auto
 algorithm:
   population: 30
   generations: 20

@@ -1,5 +1,6 @@
 env:
   num_envs: 8
+  workers: auto
 algorithm:
   rollout_steps: 128
   batch_size: 256

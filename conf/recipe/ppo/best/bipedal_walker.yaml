@@ -1,5 +1,6 @@
 env:
   num_envs: 16
+  workers: auto
   action_repeat: 2
 algorithm:
   rollout_steps: 256
