@@ -113,12 +113,13 @@ class _Run:
         learner, every = self.learner, self.config.checkpoint.every_steps
         saved_steps, saved_seconds = learner.env_steps, self.seconds
         with _progress_bar(self.config, learner.progress(), quiet) as bar:
+            origin = time.perf_counter() - self.seconds
             while learner.progress() < 1:
-                started = time.perf_counter()
                 process.seed_globals(self.config.seed, learner.env_steps)
                 metrics, episodes = learner.iterate()
-                row = self.row(episodes, time.perf_counter() - started) | metrics
+                row = self.row(episodes, time.perf_counter() - origin) | metrics
                 self.logs.add(row, episodes)
+                self.seconds = time.perf_counter() - origin
                 if every:
                     is_due = learner.env_steps // every > saved_steps // every
                 else:
@@ -133,9 +134,9 @@ class _Run:
                 status = f"{learner.env_steps:,} steps, return {row['return_mean']:.4g}"
                 bar.set_postfix_str(status, refresh=False)
                 bar.update(min(learner.progress(), 1) - bar.n)
-                self.seconds += time.perf_counter() - started
+            self.seconds = time.perf_counter() - origin
 
-    def row(self, episodes: Episodes, elapsed: float) -> dict[str, float]:
+    def row(self, episodes: Episodes, seconds: float) -> dict[str, float]:
         returns = episodes.returns
         self.recent_returns += returns[-RECENT_EPISODES:].tolist()
         del self.recent_returns[:-RECENT_EPISODES]
@@ -146,7 +147,7 @@ class _Run:
         return {
             "env_steps": self.learner.env_steps,
             "episodes": self.learner.episodes,
-            "seconds": self.seconds + elapsed,
+            "seconds": seconds,
             "return_mean": mean,
         }
 

@@ -15,6 +15,7 @@ from rlx.run import checkpoints
 from rlx.run.folder import locked
 from scripts.kills import outcome, run_with_kills
 from tests.probes import probe, small_run
+from tests.support import read_rows
 
 EVERY_UPDATE = CheckpointConfig(every_steps=1)
 STATEFUL = {
@@ -47,6 +48,12 @@ def stop_at(share, run, folder):
 @pytest.fixture(scope="module")
 def uninterrupted(tmp_path_factory):
     return finish(RUN, tmp_path_factory.mktemp("uninterrupted"))
+
+
+def test_a_stop_keeps_the_time_of_the_last_update(tmp_path):
+    stop_at(0, RUN, tmp_path)
+    (row,) = read_rows(tmp_path / records.PROGRESS)
+    assert records.read_result(tmp_path)["train_seconds"] >= float(row["seconds"]) > 0
 
 
 @pytest.mark.parametrize("env_id", ["CartPole-v1", "FrozenLake-v1", "LunarLanderContinuous-v3"])
