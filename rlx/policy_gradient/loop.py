@@ -13,8 +13,9 @@ from rlx import seeding
 from rlx.agent import Agent, Normalizer
 from rlx.compilation.compiler import Compiler
 from rlx.config import PPOConfig, RunConfig
+from rlx.envs.actions import Actions, Continuous
 from rlx.envs.observations import Inputs
-from rlx.errors import TrainingError
+from rlx.errors import RlxError, TrainingError
 from rlx.learner import Episodes, Learner
 from rlx.memory import require_memory
 from rlx.networks.distributions import Distribution
@@ -51,6 +52,9 @@ class PolicyGradient(Learner):
         require_memory(40 * self.network.size, what, "Narrow algorithm.hidden.")
         (seed,) = seeding.training_seeds(run.seed, "weights", 1)
         self.weights = self.network.initial_weights(seed, config.log_std_init).to(self.device)
+        if config.action_init:
+            _, bias = self.network.unpack(self.weights).actor[-1]
+            bias.copy_(torch.from_numpy(_outputs_for(config.action_init, actions)))
         self.optimizer = Adam(self.weights)
         self.minibatches = Minibatches(
             self.network, self.collector.size, config.batch_size, self.device
@@ -256,3 +260,12 @@ class PolicyGradient(Learner):
 
     def close(self) -> None:
         self.collector.close()
+
+
+def _outputs_for(action: list[float], actions: Actions) -> np.ndarray:
+    if not isinstance(actions, Continuous) or len(action) != actions.outputs:
+        raise RlxError(
+            f"algorithm.action_init={action} needs an env with {len(action)} continuous actions. "
+            "Use algorithm.action_init=[] for none."
+        )
+    return ((action - actions.centre) / np.where(actions.scale, actions.scale, 1)).ravel()

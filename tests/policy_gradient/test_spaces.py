@@ -46,3 +46,15 @@ def test_pixels_stay_bytes():
     learner = learner_for(small_run(probe("Cue", observation="channels_first")), updates=1)
     assert learner.collect().inputs[1].dtype == np.uint8
     assert next(learner.minibatches.whole_rollout()).inputs[1].dtype == torch.uint8
+
+
+def test_the_first_mean_action_can_be_chosen_in_the_envs_units():
+    run = small_run("Pendulum-v1", action_init=[1.5])  # its bounds are ±2
+    observation, _ = make_env(run.env).reset(seed=0)
+    assert learner_for(run).agent().act(observation) == pytest.approx([1.5], abs=0.1)
+
+
+@pytest.mark.parametrize("env", ["Pendulum-v1", "CartPole-v1"])
+def test_a_first_action_must_fit_the_env(env):
+    with pytest.raises(RlxError, match="needs an env with 2 continuous actions"):
+        learner_for(small_run(env, action_init=[0, 1]))
