@@ -22,7 +22,7 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# ONLY=ppo,ga picks sections.
+# ONLY=ppo,peers picks sections.
 bench: setup
 	$(BIN)/python -m scripts.bench $(ONLY)
 

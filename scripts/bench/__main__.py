@@ -4,7 +4,10 @@ import argparse
 import importlib
 import os
 
-SECTIONS = ("ppo", "variants", "process", "genetic", "sweeps", "analysis")
+SECTIONS = (
+    *("ppo", "peers", "simulators", "zoo", "variants", "genetic", "phases"),
+    *("process", "startup", "storage", "sweeps", "analysis"),
+)
 
 
 def main() -> None:

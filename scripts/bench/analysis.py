@@ -9,6 +9,7 @@ import numpy as np
 
 from rlx import records
 from rlx.analysis import analyze
+from scripts.bench.timing import Row
 
 ALGORITHMS = ("ppo", "kl_ppo", "poem", "cppo", "ga")
 UPDATES = 200
@@ -43,7 +44,7 @@ def seconds_to_analyse(sweep: Path) -> float:
     return time.process_time() - start
 
 
-def measure() -> list[tuple[str, float, str]]:
+def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         seconds_to_analyse(write_sweep(root / "warm-up", envs=1, seeds=2))
@@ -51,8 +52,3 @@ def measure() -> list[tuple[str, float, str]]:
         thousand = seconds_to_analyse(write_sweep(root / "thousand", envs=2, seeds=100))
     what = f"analysing 1,000 runs ({thousand:.1f} s) against 100 ({hundred:.1f} s)"
     return [(what, thousand / hundred, "at most 12×")]
-
-
-if __name__ == "__main__":
-    for what, ratio, target in measure():
-        print(f"{what}: {ratio:.2f}× (target: {target})")

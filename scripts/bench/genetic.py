@@ -12,6 +12,7 @@ from rlx import train
 from rlx.config import EnvConfig, GAConfig, RunConfig
 from rlx.evolution.loop import GeneticAlgorithm
 from rlx.run.process import limited_threads
+from scripts.bench.timing import Row
 
 LAKE, CARTPOLE, LANDER = "FrozenLake-v1", "CartPole-v1", "LunarLanderContinuous-v3"
 # As conf/recipe/ga/any_env/best.yaml, with a final selection that takes no time.
@@ -51,7 +52,7 @@ class BareLoop:
             self.steps += len(self.actions)
 
 
-def rate_against_bare_loop(env_id: str, target: str, **settings: Any) -> tuple[str, float, str]:
+def rate_against_bare_loop(env_id: str, target: str, **settings: Any) -> Row:
     """A whole run, logs included. The bare loop runs between generations, to share the noise."""
     bare = BareLoop(env_id)
 
@@ -71,7 +72,7 @@ def first_generation(run: RunConfig) -> None:
         learner.iterate()
 
 
-def growth_with_population(env_id: str, **settings: Any) -> list[tuple[str, float, str]]:
+def growth_with_population(env_id: str, **settings: Any) -> list[Row]:
     """Of the first generation, where both sizes play episodes of the same mean length."""
     runs = [run_of(env_id, population=size, **settings) for size in (100, 1000)]
     seconds, peaks = [0.0, 0.0], []
@@ -93,7 +94,7 @@ def growth_with_population(env_id: str, **settings: Any) -> list[tuple[str, floa
     ]
 
 
-def measure() -> list[tuple[str, float, str]]:
+def measure() -> list[Row]:
     with limited_threads(1):
         return [
             rate_against_bare_loop(LAKE, "at least 200×"),
@@ -102,8 +103,3 @@ def measure() -> list[tuple[str, float, str]]:
             *growth_with_population(LAKE),
             *growth_with_population(CARTPOLE, **STEPPED),
         ]
-
-
-if __name__ == "__main__":
-    for what, ratio, target in measure():
-        print(f"{what}: {ratio:.2f}× (target: {target})")

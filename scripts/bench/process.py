@@ -6,10 +6,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
-TRAIN = [sys.executable, str(Path(__file__).parents[2] / "train.py"), "recipe=plain"]
+from scripts.bench.timing import TRAIN, Row
+
 PEER = """
 from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
@@ -45,10 +45,13 @@ def cost(command: list[str], cache: str) -> Cost:
     return Cost(time.perf_counter() - start, int(process.stdout) / unit)
 
 
-def measure() -> Iterator[tuple[str, float, str]]:
+def measure() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         cold, warm, long = (
-            cost([*TRAIN, f"steps={steps}", f"hydra.run.dir={scratch}/{name}"], scratch)
+            cost(
+                [*TRAIN, "recipe=plain", f"steps={steps}", f"hydra.run.dir={scratch}/{name}"],
+                scratch,
+            )
             for name, steps in [("cold", 100_000), ("warm", 100_000), ("long", 1_000_000)]
         )
         theirs = cost([sys.executable, "-c", PEER], scratch)

@@ -2,13 +2,13 @@
 
 import os
 import subprocess
-import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from rlx import records
+from scripts.bench.timing import TRAIN, Row, seconds
 
-TRAIN = Path(__file__).parents[2] / "train.py"
 RUNS = 10
 WARM_UP_RUNS = 2  # each worker's first run also imports torch
 BATCH_SIZES = (64, 128)
@@ -18,7 +18,7 @@ def sweep(folder: Path, *arguments: str) -> str:
     """PPO on CartPole, with a cache of compiled code beside the folder. Returns its notices."""
     common = ["backend=compiled", "hydra.sweeper.report=false", f"hydra.sweep.dir={folder}"]
     done = subprocess.run(
-        [sys.executable, str(TRAIN), "-m", *common, *arguments],
+        [*TRAIN, "-m", *common, *arguments],
         env=os.environ | {"RLX_CACHE_DIR": str(folder.parent / "cache")},
         capture_output=True,
         text=True,
@@ -42,24 +42,25 @@ def timed_sweep(folder: Path, jobs: int) -> tuple[float, float]:
     return elapsed / len(counted), sum(counted) / len(counted)
 
 
-def measure() -> list[tuple[str, float, str]]:
+def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         shapes = f"algorithm.batch_size={','.join(map(str, BATCH_SIZES))}"
         notices = sweep(root / "cold", "steps=2048", "seed=0,1", "algorithm.lr=1e-3,2e-3", shapes)
         alone, training = timed_sweep(root / "one", jobs=1)
         paired, _ = timed_sweep(root / "two", jobs=2)
+        tiny = (f"algorithm.batch_size={BATCH_SIZES[0]}", "steps=1024")
+        few, many = (
+            seconds(partial(sweep, root / str(runs), *tiny, f"seed=range({runs})"))
+            for runs in (6, 60)
+        )
     return [
         ("throughput of two jobs against one, after start-up", alone / paired, "at least 1.8×"),
         ("seconds a job outside its training loop", alone - training, "under 1"),
+        (f"60 tiny runs ({many:.1f} s) against 6 ({few:.1f} s)", many / few, "at most 10×"),
         (
             f"compilations a shape ({4 * len(BATCH_SIZES)} runs, {len(BATCH_SIZES)} shapes)",
             notices.count("Compiling") / len(BATCH_SIZES),
             "1",
         ),
     ]
-
-
-if __name__ == "__main__":
-    for what, figure, target in measure():
-        print(f"{what}: {figure:.3g} (target: {target})")
