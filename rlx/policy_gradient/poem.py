@@ -40,8 +40,10 @@ class POEM(PPO):
         return policy.kl(average).mean()
 
     def policy_loss(self, policy: Distribution, batch: Batch) -> Tensor:
-        bonus = self.coef.diversity_coef * self.divergence(policy, batch)
-        return super().policy_loss(policy, batch) - bonus
+        divergence = self.divergence(policy, batch)
+        if self.config.diversity_limit:
+            divergence = divergence.clamp(max=self.coef.diversity_limit)
+        return super().policy_loss(policy, batch) - self.coef.diversity_coef * divergence
 
     def gradient_step(self) -> None:
         super().gradient_step()

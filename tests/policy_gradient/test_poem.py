@@ -52,6 +52,18 @@ def test_the_divergence_is_from_the_policy_to_its_average_and_is_rewarded():
     assert float(learner.policy_loss(policy, batch) - with_bonus) == pytest.approx(0.6363, abs=1e-4)
 
 
+@pytest.mark.parametrize(("limit", "pushes"), [(0.3, False), (0.4, True)])
+def test_the_bonus_stops_pushing_at_its_limit(limit, pushes):
+    learner = loaded(delta=0, diversity_limit=limit)
+    learner.state.average = learner.weights
+    learner.network.unpack(learner.state.average).log_std.add_(np.log(2))  # a divergence of 0.318
+    weights, gradients = learner.weights.clone().requires_grad_(), []
+    for learner.coef.diversity_coef in (0.0, 2.0):
+        loss = learner.loss_terms(weights, learner.minibatch())["loss"]
+        gradients += torch.autograd.grad(loss, weights)
+    assert torch.equal(*gradients) != pushes
+
+
 def test_the_sampled_estimate_is_the_mean_log_ratio_of_the_taken_actions():
     learner = loaded("CartPole-v1", kl_estimate="sampled")
     learner.state.average = 0.0  # takes both actions with probability ½
