@@ -128,3 +128,10 @@ def test_slurm_jobs_resume_when_their_time_runs_out(composer_of):
     launcher = composer_of("hydra/launcher=submitit_slurm").master.hydra.launcher
     assert launcher.timeout_min > 60
     assert launcher.max_num_timeout > 0
+
+
+@pytest.mark.parametrize("env", ["mountain_car", "lunar_lander", "frozen_lake"])
+def test_poems_bonus_is_bounded_unless_the_papers_loss_is_asked_for(jobs_of, env):
+    best, plain = jobs_of("algorithm=poem", f"env={env}", "recipe=best,plain")
+    assert best.config.algorithm.diversity_limit > 0
+    assert plain.config.algorithm.diversity_limit is None
