@@ -31,6 +31,7 @@ class PPOConfig(AlgorithmConfig):
     hidden: list[Count] = [64, 64]
     activation: Literal["tanh", "relu"] = "tanh"
     log_std_init: Annotated[float, Field(ge=-20, le=5)] = 0.0
+    log_std_final: Annotated[float, Field(ge=-20, le=5)] | None = None  # learned if None
     action_init: list[float] = []  # the mean action at first; the middle of the bounds if empty
     noise_correlation: Annotated[float, Field(ge=0, lt=1)] = 0.0
 

@@ -58,3 +58,10 @@ def test_the_first_mean_action_can_be_chosen_in_the_envs_units():
 def test_a_first_action_must_fit_the_env(env):
     with pytest.raises(RlxError, match="needs an env with 2 continuous actions"):
         learner_for(small_run(env, action_init=[0, 1]))
+
+
+def test_a_scheduled_spread_follows_the_budget():
+    run = small_run("Pendulum-v1", steps=256, log_std_init=0, log_std_final=np.log(1 / 16))
+    learner = learner_for(run)
+    spreads = [learner.iterate()[0]["action_std"] for _ in range(4)]
+    assert spreads == pytest.approx([1, 1 / 2, 1 / 4, 1 / 8], rel=0.01)
