@@ -9,15 +9,15 @@ env:
 algorithm:
   rollout_steps: 64
   batch_size: 128
-  epochs: 6
-  lr: 3.5e-4
+  epochs: 4
+  lr: 1.5e-4
   lr_schedule: linear
   normalize_rewards: true
   gamma: 0.99
-  gae_lambda: 0.9
+  gae_lambda: 0.97
   # Steering, gas and brake. In the middle of its bounds, the brake holds the car still.
   action_init: [0, 0.3, 0.1]
   log_std_init: -1.2
   # Noise taps the brake. A policy that relies on that spins out when it is evaluated.
-  log_std_final: -2.8
+  log_std_final: -2.3
   hidden: []
