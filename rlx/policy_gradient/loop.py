@@ -126,10 +126,8 @@ class PolicyGradient(Learner):
         if config.lr_schedule == "linear":
             self.coef.lr = config.lr * (1 - self.progress())
         if config.log_std_final is not None:
-            log_std = np.interp(
-                self.progress(), (0, 1), (config.log_std_init, config.log_std_final)
-            )
-            self.network.unpack(self.weights).log_std.fill_(float(log_std))
+            change = (config.log_std_final - config.log_std_init) * self.progress()
+            self.network.unpack(self.weights).log_std.fill_(config.log_std_init + change)
         rollout = self.collect()
         batch = self.targets(rollout)
         self.minibatches.store(batch)
