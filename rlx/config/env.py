@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 
 from rlx.config.base import Count, Name, Settings
 
-MOST_AUTO_WORKERS = 8  # beyond this, the messages to them cost more than they save
+MOST_AUTO_WORKERS = 8  # so that one run does not take over a large machine
 
 
 class EnvConfig(Settings):
