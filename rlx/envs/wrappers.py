@@ -1,5 +1,6 @@
 """Wrappers that rlx applies itself or names in its configs."""
 
+from collections.abc import Sequence
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -53,6 +54,23 @@ class ActionRepeat(gym.Wrapper):
             if terminated or truncated:
                 break
         return observation, total, terminated, truncated, info
+
+
+class NarrowActions(gym.ActionWrapper):
+    """Offers the learner only a part of a `Box` of actions, in the env's own units."""
+
+    def __init__(self, env: gym.Env, low: Sequence[float], high: Sequence[float]) -> None:
+        super().__init__(env)
+        whole = env.action_space
+        if not isinstance(whole, gym.spaces.Box):
+            raise ValueError(f"it needs a Box of actions, and this env has {whole}")
+        self.low, self.high = (np.array(bound, whole.dtype) for bound in (low, high))
+        if self.low not in whole or self.high not in whole:
+            raise ValueError(f"low={low} and high={high} must both be actions in {whole}")
+        self.action_space = gym.spaces.Box(self.low, self.high, dtype=whole.dtype.type)
+
+    def action(self, action: np.ndarray) -> np.ndarray:
+        return np.clip(action, self.low, self.high)
 
 
 class EndOnLifeLoss(gym.Wrapper):

@@ -95,3 +95,32 @@ def test_offsets_are_honoured_in_one_hot_features():
 def test_auto_workers_follow_the_cores(monkeypatch, cores, workers):
     monkeypatch.setattr("joblib.cpu_count", lambda: cores)
     assert EnvConfig.parse({"id": "BipedalWalker-v3", "workers": "auto"}).workers == workers
+
+
+def narrowed(env_id, low, high):
+    wrapper = {"_target_": "rlx.envs.wrappers.NarrowActions", "low": low, "high": high}
+    return EnvConfig(id=env_id, wrappers=[wrapper])
+
+
+def test_narrowed_actions_reach_the_env_in_its_own_units():
+    env = make_env(narrowed("Pendulum-v1", [0.5], [1]))
+    decoded = Actions.of(env.action_space).decode(np.float32([[-3], [0], [1]]))
+    assert decoded.ravel().tolist() == [0.5, 0.75, 1]
+    env.reset(seed=0)
+    for asked, applied in [(-2, 0.5), (0.75, 0.75), (2, 1)]:
+        env.step(np.float32([asked]))
+        assert env.unwrapped.last_u == applied
+
+
+@pytest.mark.parametrize(
+    ("env_id", "low", "high", "message"),
+    [
+        ("CartPole-v1", [0], [1], "needs a Box of actions"),
+        ("Pendulum-v1", [0], [3], "must both be actions in"),
+        ("Pendulum-v1", [0, 0], [1, 1], "must both be actions in"),
+        ("Pendulum-v1", [1], [0], "less than or equal to high"),
+    ],
+)
+def test_bounds_that_are_no_part_of_the_action_space_are_refused(env_id, low, high, message):
+    with pytest.raises(RlxError, match=message):
+        make_env(narrowed(env_id, low, high))
