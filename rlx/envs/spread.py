@@ -12,7 +12,7 @@ import numpy as np
 from rlx.config import EnvConfig
 from rlx.envs.lockstep import Lockstep, Taken
 from rlx.envs.observations import Inputs, Observations
-from rlx.envs.workers import start_workers
+from rlx.envs.workers import start_shares
 
 
 class SpreadLockstep:
@@ -20,9 +20,8 @@ class SpreadLockstep:
         processes = min(config.workers, count)
         edges = [-(-count * share // processes) for share in range(processes + 1)]
         self._shares = [slice(*pair) for pair in pairwise(edges)]
-        own, *others = ((observations, share.stop - share.start) for share in self._shares)
-        self._own = Lockstep(config, *own)
-        self._workers = start_workers(config, Lockstep, others)
+        arguments = [(observations, share.stop - share.start) for share in self._shares]
+        self._own, self._workers = start_shares(config, Lockstep, arguments)
 
     def start(self, seeds: Sequence[int]) -> Inputs:
         return _joined(self._each("start", seeds))

@@ -12,9 +12,9 @@ import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import gymnasium as gym
 from gymnasium.vector.utils import CloudpickleWrapper
@@ -25,20 +25,26 @@ from rlx.memory import require_memory
 
 BYTES_EACH = 300 * 2**20  # an interpreter that has imported torch
 
+Share = TypeVar("Share")
 
-def start_workers(env: EnvConfig, kind: type, arguments: Sequence[Sequence[Any]]) -> list["Worker"]:
-    """For each list of arguments, a process that holds `kind(env, *arguments)`."""
-    require_memory(len(arguments) * BYTES_EACH, f"env.workers={env.workers}", "Use fewer workers.")
+
+def start_shares(
+    env: EnvConfig, kind: Callable[..., Share], arguments: Sequence[Sequence[Any]]
+) -> tuple[Share, list["Worker"]]:
+    """Builds `kind(env, *each)` at the same time: the first here, each other in a worker."""
+    own, *others = arguments
+    require_memory(len(others) * BYTES_EACH, f"env.workers={env.workers}", "Use fewer workers.")
     # An env that a script or a notebook registered is unknown to a new interpreter.
     spec = CloudpickleWrapper(gym.registry.get(env.id))  # type: ignore[arg-type]
     with ExitStack() as unless_all_start:
-        workers = [unless_all_start.enter_context(closing(Worker())) for _ in arguments]
-        for worker, own in zip(workers, arguments, strict=True):
-            worker.send(spec, kind, env, *own)
+        workers = [unless_all_start.enter_context(closing(Worker())) for _ in others]
+        for worker, theirs in zip(workers, others, strict=True):
+            worker.send(spec, kind, env, *theirs)
+        share = kind(env, *own)
         for worker in workers:
             worker.receive()
         unless_all_start.pop_all()
-    return workers
+    return share, workers
 
 
 class Worker:

@@ -6,7 +6,7 @@ import numpy as np
 
 from rlx import seeding
 from rlx.config import EnvConfig
-from rlx.envs.workers import start_workers
+from rlx.envs.workers import start_shares
 from rlx.evolution.fitness import Draw, Fitness, Played
 from rlx.evolution.player import Player
 from rlx.networks.network import Network
@@ -15,8 +15,7 @@ from rlx.networks.network import Network
 class SteppedFitness(Fitness):
     def __init__(self, env: EnvConfig, network: Network, limit: int | None, cap: int) -> None:
         arguments = network, math.inf if limit else cap
-        self._player = Player(env, *arguments)  # this process plays a share too
-        self._workers = start_workers(env, Player, [arguments] * (env.workers - 1))
+        self._player, self._workers = start_shares(env, Player, [arguments] * env.workers)
 
     def play(self, population: np.ndarray, draw: Draw) -> Played:
         return self._play(population, _seeds(draw, len(population)))
