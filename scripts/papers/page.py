@@ -26,8 +26,9 @@ class Claim(NamedTuple):
 
 
 def judge(claim: str, published: str, ours: str, holds: Any, finding: Finding) -> Claim:
-    verdict = REPRODUCED if holds else NOT_REPRODUCED
-    return Claim(claim, published, ours, verdict if finding.is_full else NOT_TESTED)
+    if not finding.is_full:  # a shorter run's figure must not pass for a rival of the paper's
+        return Claim(claim, published, f"{finding.about['scale']} scale: {ours}", NOT_TESTED)
+    return Claim(claim, published, ours, REPRODUCED if holds else NOT_REPRODUCED)
 
 
 def not_run(claim: str, published: str) -> Claim:
