@@ -33,7 +33,7 @@ ENVS = {
 _FEW = ("env.num_envs=2", "eval.episodes=1")
 _SMOKE = (*_FEW, "env.max_episode_steps=8", "algorithm.rollout_steps=32", "algorithm.epochs=1")
 SMALLER = {
-    "reduced": {"asterix": Extent(400, 2, 100), "enduro": Extent(24, 2, 20, ("eval.episodes=2",))},
+    "reduced": {"asterix": Extent(200, 2, 100), "enduro": Extent(24, 2, 20, ("eval.episodes=2",))},
     "quick": {
         "alien_ram": Extent(60, 2, 20, ("eval.episodes=1",)),
         "space_invaders_ram": Extent(60, 2, 20, ("eval.episodes=1",)),
