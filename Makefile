@@ -1,20 +1,37 @@
-PYTHON ?= python3
+# The release in .python-version if it is installed, since Atari needs it. Else the default one.
+PYTHON ?= $(shell for name in python$$(cat .python-version) python3; do \
+	$$name -c '' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+# Named after the interpreter, so that a .venv from another one is built again.
+INSTALLED := .venv/.installed-$(shell $(PYTHON) -c \
+	'import sys, zlib; print(zlib.crc32(sys.version.encode()))')
 
-.PHONY: setup train test lint bench papers paper-genetic paper-poem paper-cppo
+.PHONY: setup lock train test quick lint bench papers paper-genetic paper-poem paper-cppo
 
-setup: .venv/.installed
+setup: $(INSTALLED)
 
-.venv/.installed: pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+$(INSTALLED): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit("rlx needs Python 3.14 or later." * (sys.version_info < (3, 14)) or 0)'
+	test -e $@ || $$($(PYTHON) -c 'import sys; print(sys._base_executable)') -m venv --clear .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
+		--constraints requirements.lock --editable '.[dev]'
 	touch $@
+
+# Moves every library to its latest release.
+lock:
+	$(BIN)/uv pip compile --quiet --universal --all-extras --upgrade --no-annotate \
+		--custom-compile-command 'make lock' --output-file requirements.lock pyproject.toml
 
 train: setup
 	$(BIN)/python train.py
 
 test: setup
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+	$(PYTEST)
+
+quick: setup
+	$(PYTEST) -m 'not slow'
 
 lint: setup
 	$(BIN)/ruff check .

@@ -68,7 +68,7 @@ class Agent:
         }
 
     @classmethod
-    def from_state_dict(cls, state: dict[str, Any]) -> "Agent":
+    def from_state_dict(cls, state: dict[str, Any]) -> Agent:
         network = Network(
             Observations.from_description(state["observations"]),
             Actions.from_description(state["actions"]),

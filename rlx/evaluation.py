@@ -50,7 +50,7 @@ def evaluate(
     return outcomes
 
 
-def _play(agent: Agent, episodes: list["_Episode"], lanes: int) -> None:
+def _play(agent: Agent, episodes: list[_Episode], lanes: int) -> None:
     inputs = agent.observations.allocate(lanes)
     write = agent.observations.writer(inputs)
     live = list(enumerate(episodes))

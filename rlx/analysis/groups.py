@@ -57,7 +57,7 @@ def group_runs(runs: Iterable[Run]) -> tuple[list[Group], list[LeftOut]]:
     return groups, repeats
 
 
-def bucket(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
+def bucket[T, Key: Hashable](items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
     buckets = defaultdict(list)
     for item in items:
         buckets[key(item)].append(item)

@@ -30,7 +30,7 @@ class Trace:
         operations = [(n.name, str(n.target), n.args, n.kwargs) for n in self.graph.nodes]
         return repr((layouts, operations))
 
-    def same_as(self, other: "Trace") -> bool:
+    def same_as(self, other: Trace) -> bool:
         return self.text() == other.text() and all(
             # A constant such as `torch.tensor(0.5)` is a new tensor on each call.
             ours.data_ptr() == theirs.data_ptr() or torch.equal(ours, theirs)

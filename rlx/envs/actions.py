@@ -25,7 +25,7 @@ class Actions(ABC):
         self.shape, self.dtype = tuple(map(int, shape)), dtype
 
     @staticmethod
-    def of(space: Space) -> "Actions":
+    def of(space: Space) -> Actions:
         shape, dtype = space.shape or (), str(space.dtype)
         match space:
             case spaces.Box():
@@ -40,7 +40,7 @@ class Actions(ABC):
         )
 
     @staticmethod
-    def from_description(description: dict[str, Any]) -> "Actions":
+    def from_description(description: dict[str, Any]) -> Actions:
         return (Choices if "categories" in description else Continuous)(**description)
 
     @abstractmethod

@@ -77,14 +77,14 @@ class Observations:
         self.bytes_each = 4 * self.vector_size + sum(map(math.prod, self.image_shapes))
 
     @classmethod
-    def of(cls, space: Space) -> "Observations":
+    def of(cls, space: Space) -> Observations:
         return cls(list(_parts(space, ())))
 
     def describe(self) -> list[dict[str, Any]]:
         return [asdict(part) for part in self.parts]
 
     @classmethod
-    def from_description(cls, description: Sequence[dict[str, Any]]) -> "Observations":
+    def from_description(cls, description: Sequence[dict[str, Any]]) -> Observations:
         return cls([Part(**part) for part in description])
 
     def allocate(self, count: int) -> list[np.ndarray]:

@@ -28,9 +28,9 @@ BYTES_EACH = 300 * 2**20  # an interpreter that has imported torch
 Share = TypeVar("Share")
 
 
-def start_shares(
+def start_shares[Share](
     env: EnvConfig, kind: Callable[..., Share], arguments: Sequence[Sequence[Any]]
-) -> tuple[Share, list["Worker"]]:
+) -> tuple[Share, list[Worker]]:
     """Builds `kind(env, *each)` at the same time: the first here, each other in a worker."""
     own, *others = arguments
     require_memory(len(others) * BYTES_EACH, f"env.workers={env.workers}", "Use fewer workers.")
@@ -68,7 +68,7 @@ class Worker:
     def receive(self) -> Any:
         try:
             reply = pickle.load(self._replies)
-        except (EOFError, pickle.UnpicklingError):
+        except EOFError, pickle.UnpicklingError:
             raise TrainingError(
                 f"A worker process died with exit code {self._process.wait()}. "
                 "With env.workers=1 the env runs in the main process."

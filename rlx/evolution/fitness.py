@@ -20,10 +20,10 @@ class Played(NamedTuple):
     capped: np.ndarray  # ended by `algorithm.max_steps`, not by the env
 
     @classmethod
-    def allocate(cls, individuals: int, episodes: int) -> "Played":
+    def allocate(cls, individuals: int, episodes: int) -> Played:
         return cls(*(np.zeros((individuals, episodes), kind) for kind in (float, float, int, bool)))
 
-    def put(self, rows: slice, part: "Played") -> None:
+    def put(self, rows: slice, part: Played) -> None:
         for whole, values in zip(self, part, strict=True):
             whole[rows] = values
 

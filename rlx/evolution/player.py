@@ -78,7 +78,7 @@ class Player:
         self._write_scratch(0, observation)
         return _all_finite(self._scratch)
 
-    def _step_to_the_end(self, population: np.ndarray, live: list["_Lane"]) -> None:
+    def _step_to_the_end(self, population: np.ndarray, live: list[_Lane]) -> None:
         network = self._network
         activation = NUMPY_ACTIVATIONS[network.architecture.activation]
         layers = stacked_layers(network, population)

@@ -25,7 +25,7 @@ class Gaussian:
     def entropy(self) -> Tensor:
         return (self.log_std + 0.5 + _HALF_LOG_TWO_PI).sum().expand(len(self.mean))
 
-    def kl(self, other: "Distribution") -> Tensor:
+    def kl(self, other: Distribution) -> Tensor:
         """KL(self ‖ other)."""
         assert isinstance(other, Gaussian)
         log_ratio = self.log_std - other.log_std
@@ -47,7 +47,7 @@ class Categorical:
     def entropy(self) -> Tensor:
         return -(self.log_probs.exp() * self.log_probs).sum((-2, -1))
 
-    def kl(self, other: "Distribution") -> Tensor:
+    def kl(self, other: Distribution) -> Tensor:
         """KL(self ‖ other), from log-probabilities, so that it is finite when one underflows."""
         assert isinstance(other, Categorical)
         return (self.log_probs.exp() * (self.log_probs - other.log_probs)).sum((-2, -1))

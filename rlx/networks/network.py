@@ -106,7 +106,9 @@ class Network:
         vector, *images = inputs
         if not images:
             return vector
-        return torch.cat([vector, *map(_encode_image, weights.encoders, images)], dim=1)
+        return torch.cat(
+            [vector, *map(_encode_image, weights.encoders, images, strict=True)], dim=1
+        )
 
     def tower(self, layers: Sequence[Layer], features: Tensor) -> Tensor:
         return mlp(layers, features, TORCH_ACTIVATIONS[self.architecture.activation], torch.matmul)

@@ -66,7 +66,7 @@ class Minibatches:
     def epochs(self, count: int, generator: np.random.Generator) -> Iterator[None]:
         """Loads each minibatch in turn. An epoch's last one is filled up from its first."""
         steps = -(-self._size // self.batch_size)
-        loaders = list(map(_loader, self._stored, self._loaded))
+        loaders = list(map(_loader, self._stored, self._loaded, strict=True))
         for _ in range(count):
             order = np.resize(generator.permutation(self._size), (steps, self.batch_size))
             for rows in order:

@@ -49,7 +49,7 @@ def read(path: Path) -> Checkpoint:
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
         version = int(checkpoint["format_version"])
-    except (pickle.UnpicklingError, RuntimeError, LookupError, TypeError):
+    except pickle.UnpicklingError, RuntimeError, LookupError, TypeError:
         raise records.Damaged(
             f"{path} is not an rlx checkpoint, which holds only tensors and plain values. "
             "Nothing in it was run."
@@ -63,5 +63,5 @@ def _is_whole(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
-    except (zipfile.BadZipFile, OSError, ValueError, EOFError, NotImplementedError):
+    except zipfile.BadZipFile, OSError, ValueError, EOFError, NotImplementedError:
         return False

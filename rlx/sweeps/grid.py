@@ -71,7 +71,7 @@ def plan(composer: Composer) -> list[Job]:
             raise RlxError(f"{error}{where}") from None
         lines.append((*chosen, seed) if seed else tuple(chosen))
     jobs: dict[Path, Job] = {}
-    for job in map(Job, configs, run_folders(configs, composer.folder), lines):
+    for job in map(Job, configs, run_folders(configs, composer.folder), lines, strict=True):
         twin = jobs.setdefault(job.folder, job)
         if twin.config != job.config:
             differing = " and ".join(sorted(set(twin.overrides) ^ set(job.overrides)))
