@@ -115,10 +115,7 @@ class Network:
 
     def distribution(self, outputs: Tensor, log_std: Tensor) -> Distribution:
         if isinstance(self.actions, Choices):
-            logits = outputs.unflatten(-1, self.actions.table)
-            if self.actions.mask is not None:
-                logits = logits + torch.as_tensor(self.actions.mask, device=logits.device)
-            return Categorical(logits)
+            return Categorical(self.actions.logits(outputs, None, torch))
         return Gaussian(outputs, log_std)
 
     def policy(self, flat: Tensor, inputs: Sequence[Tensor]) -> Distribution:

@@ -115,7 +115,7 @@ class Collector:
         returns, lengths, rows = np.array(games, np.float64).reshape(-1, 3).T
         return Rollout(
             inputs=self._inputs,
-            actions=self.actions.choose(samples) if isinstance(self.actions, Choices) else samples,
+            actions=self.actions.best(samples),
             rewards=rewards,
             ended=ended.reshape(rewards.shape),
             cut_rows=list(cut),
