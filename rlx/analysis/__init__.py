@@ -1,5 +1,5 @@
 """From run folders and CSV files to statistics, figures and a verdict. See docs/analysis.md."""
 
-from rlx.analysis.pipeline import Analysis, analyze
+from rlx.analysis.pipeline import Analysis, analyze, undecided
 
-__all__ = ["Analysis", "analyze"]
+__all__ = ["Analysis", "analyze", "undecided"]

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rlx.analysis.comparisons import Comparison, compare
+from rlx.analysis.design import read_design
 from rlx.analysis.groups import Group, group_runs
 from rlx.analysis.loading import load
 from rlx.analysis.report import write_report
 from rlx.analysis.runs import LeftOut
+from rlx.analysis.sequential import over_all_looks
+from rlx.analysis.stats import ALPHA
 from rlx.analysis.verdicts import group_notes, verdicts
 from rlx.errors import RlxError
 
@@ -51,6 +54,18 @@ def analyze(
     left_out = loaded.left_out + repeats
     report = write_report(Path(out), groups, comparisons, findings, notes, left_out, unit)
     return Analysis(list(map(str, findings)), report, notes, left_out, groups, comparisons)
+
+
+def undecided(sweep: Path, baseline: str | None = None) -> set[Path]:
+    """The resolved run folders of each group that is in a comparison with no verdict yet."""
+    looks = tuple(read_design(sweep).looks)
+    groups, _ = group_runs(load([sweep]).runs)
+    return {
+        run.source.resolve()
+        for each in compare(groups, baseline)
+        if not over_all_looks(each.holm_p, looks) < ALPHA
+        for run in (*each.baseline.runs, *each.group.runs)
+    }
 
 
 def _listed(left_out: list[LeftOut]) -> list[str]:
