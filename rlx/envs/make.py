@@ -12,7 +12,7 @@ import gymnasium as gym
 from rlx.config.base import locate
 from rlx.config.env import EnvConfig
 from rlx.envs.actions import Actions
-from rlx.envs.observations import Observations
+from rlx.envs.observations import MASK_KEY, MaskSource, Observations
 from rlx.envs.pooled import Pooled
 from rlx.envs.wrappers import ActionRepeat, EndOnLifeLoss, Score
 from rlx.errors import RlxError, suggestion
@@ -34,10 +34,21 @@ def make_env(config: EnvConfig, render: bool = False) -> gym.Env:
 
 
 def check_env(config: EnvConfig) -> tuple[Observations, Actions]:
-    """The env's spaces. Raises what would keep a learner from using it."""
+    """What a policy sees and does in the env. Raises what would keep a learner from using it."""
     with make_env(config) as env:
-        observed, acted = env.observation_space, env.action_space
-    return Observations.of(observed), Actions.of(acted)
+        actions = Actions.of(env.action_space)
+        source = _mask_source(env) if actions.mask_size else None
+        return Observations.of(env.observation_space, source), actions
+
+
+def _mask_source(env: gym.Env) -> MaskSource | None:
+    space = env.observation_space
+    if isinstance(space, gym.spaces.Dict) and MASK_KEY in space.spaces:
+        return "observation"
+    _, info = env.reset(seed=0)
+    if env.has_wrapper_attr("action_masks"):
+        return "method"
+    return "info" if MASK_KEY in info else None
 
 
 def score_of(env: gym.Env) -> Score:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from types import ModuleType
 from typing import Any, Literal
@@ -14,7 +14,9 @@ from rlx.errors import RlxError
 
 # The float32 vectors (n, size), then each uint8 image (n, height, width, channels).
 Inputs = Sequence[np.ndarray]
+type MaskSource = Literal["observation", "method", "info"]
 
+MASK_KEY = "action_mask"  # in a Dict observation or in `info`
 SMALLEST_IMAGE = 36  # the convolutions need this many pixels; less is read as a vector
 
 
@@ -23,7 +25,7 @@ class Part:
     """One array of an observation. Its methods take `numpy` or, for export, `torch` as `xp`."""
 
     path: tuple[str | int, ...]  # the keys that lead to it in a Dict or Tuple
-    kind: Literal["numbers", "categories", "image"]
+    kind: Literal["numbers", "categories", "image", "mask"]
     shape: tuple[int, ...]
     dtype: str
     scale: float = 1.0
@@ -53,9 +55,7 @@ class Part:
         return (sum(count for _, count in self.categories) or math.prod(self.shape),)
 
     def encode(self, observation: Any, xp: ModuleType = np) -> Any:
-        for key in self.path:
-            observation = observation[key]
-        value = xp.asarray(observation).reshape(self.shape)
+        value = self._read(observation, xp)
         if self.kind == "image":
             axes = self._image_axes
             return xp.moveaxis(value, axes, tuple(range(len(axes)))).reshape(self.encoded_shape)
@@ -66,26 +66,49 @@ class Part:
         value = xp.asarray(value, dtype=xp.float32)
         return value if self.scale == 1 else value * self.scale
 
+    def _read(self, observation: Any, xp: ModuleType) -> Any:
+        where = f" at {list(self.path)}" if self.path else ""
+        try:
+            for key in self.path:
+                observation = observation[key]
+            value = xp.asarray(observation)
+        except LookupError, TypeError, ValueError:
+            raise RlxError(f"An observation has no array{where}, as its space does.") from None
+        if value.shape != self.shape and _long_axes(value.shape) != _long_axes(self.shape):
+            raise RlxError(
+                f"An observation has the shape {tuple(value.shape)}{where}, and does not fit its "
+                f"space, whose shape is {self.shape}."
+            )
+        return value.reshape(self.shape)
+
 
 class Observations:
-    def __init__(self, parts: Sequence[Part]) -> None:
-        self.parts = list(parts)
-        self.vectors = [part for part in parts if part.kind != "image"]
+    """What a policy is shown: features, and an action mask if `mask_source` says where one is."""
+
+    def __init__(self, parts: Sequence[Part], mask_source: MaskSource | None = None) -> None:
+        self.parts, self.mask_source = list(parts), mask_source
+        self.mask_key = mask_source == "observation"  # the mask is `observation[MASK_KEY]`
+        self.vectors = [part for part in parts if part.kind in ("numbers", "categories")]
         self.images = [part for part in parts if part.kind == "image"]
         self.vector_size = sum(part.encoded_shape[0] for part in self.vectors)
         self.image_shapes = [part.encoded_shape for part in self.images]
         self.bytes_each = 4 * self.vector_size + sum(map(math.prod, self.image_shapes))
 
     @classmethod
-    def of(cls, space: Space) -> Observations:
-        return cls(list(_parts(space, ())))
+    def of(cls, space: Space, mask_source: MaskSource | None = None) -> Observations:
+        parts = list(_parts(space, ()))
+        if mask_source == "observation":
+            parts = [replace(p, kind="mask") if p.path[0] == MASK_KEY else p for p in parts]
+        return cls(parts, mask_source)
 
     def describe(self) -> list[dict[str, Any]]:
-        return [asdict(part) for part in self.parts]
+        mask = [{"mask_source": self.mask_source}] if self.mask_source else []
+        return [*map(asdict, self.parts), *mask]
 
     @classmethod
     def from_description(cls, description: Sequence[dict[str, Any]]) -> Observations:
-        return cls([Part(**part) for part in description])
+        parts = [Part(**part) for part in description if "path" in part]
+        return cls(parts, description[-1].get("mask_source"))
 
     def allocate(self, count: int) -> list[np.ndarray]:
         images = [np.zeros((count, *shape), np.uint8) for shape in self.image_shapes]
@@ -94,16 +117,32 @@ class Observations:
     def writer(self, inputs: Inputs) -> Callable[[int, Any], None]:
         """A function that copies an observation into the given row of `inputs`."""
         vectors, first = inputs[0], self.parts[0]
-        if self.parts == [Part((), "numbers", (self.vector_size,), first.dtype)]:
-            return vectors.__setitem__
         ends = np.cumsum([part.encoded_shape[0] for part in self.vectors], dtype=int)
         columns = np.split(vectors, ends, axis=1)[:-1]
         targets = list(zip([*self.vectors, *self.images], [*columns, *inputs[1:]], strict=True))
+        shape = (self.vector_size,)
 
         def write(row: int, observation: Any) -> None:
             for part, target in targets:
                 target[row] = part.encode(observation)
 
+        def write_vector(row: int, observation: Any) -> None:
+            if type(observation) is np.ndarray and observation.shape == shape:
+                vectors[row] = observation
+            else:
+                write(row, observation)
+
+        def write_category(row: int, observation: Any) -> None:
+            if type(observation) in (int, np.int64) and 0 <= observation < shape[0]:
+                vectors[row].fill(0)
+                vectors[row, observation] = 1
+            else:
+                write(row, observation)
+
+        if self.parts == [Part((), "numbers", shape, first.dtype)]:
+            return write_vector
+        if self.parts == [Part((), "categories", (), first.dtype, categories=((0, *shape),))]:
+            return write_category
         return write
 
     def encode(self, observations: Sequence[Any]) -> list[np.ndarray]:
@@ -117,6 +156,10 @@ class Observations:
 def categories_of(space: spaces.Discrete | spaces.MultiDiscrete) -> tuple[tuple[int, int], ...]:
     counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
     return tuple(zip(np.ravel(space.start).tolist(), np.ravel(counts).tolist(), strict=True))
+
+
+def _long_axes(shape: Sequence[int]) -> list[int]:
+    return [length for length in shape if length != 1]
 
 
 def _parts(space: Space, path: tuple[str | int, ...]) -> Iterator[Part]:

@@ -7,7 +7,19 @@ import gymnasium as gym
 import numpy as np
 from PIL import Image
 
+from rlx.errors import RlxError
+
 Step = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
+
+OLD_GYM = "Port it to Gymnasium's API, or wrap it with the package shimmy."
+
+
+def as_number(reward: Any) -> float:
+    """For a reward that `float` refuses, such as an array of one number."""
+    try:
+        return float(np.asarray(reward).item())
+    except TypeError, ValueError:
+        raise RlxError(f"A reward must be one number, and the env gave {reward!r}.") from None
 
 
 class Score(gym.Wrapper):
@@ -21,16 +33,33 @@ class Score(gym.Wrapper):
         self.finished: list[tuple[float, int]] = []  # returns and lengths, for the caller to clear
 
     def step(self, action: Any) -> Step:
-        result = self.env.step(action)
-        self.total += float(result[1])
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        try:
+            reward = float(reward)
+        except TypeError:
+            reward = as_number(reward)
+        self.total += reward
         self.length += 1
-        if result[2] or result[3]:
+        if terminated or truncated:
             self.close_episode()
-        return result
+        return observation, reward, terminated, truncated, info
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         self.close_episode()  # an outer wrapper may have ended it
-        return self.env.reset(seed=seed, options=options)
+        try:
+            result = self.env.reset(seed=seed, options=options)
+        except TypeError as error:
+            if "reset() got an unexpected keyword argument" not in str(error):
+                raise
+            raise RlxError(
+                f"`reset` must take `seed` and `options`, unlike the old Gym's: {error}. {OLD_GYM}"
+            ) from None
+        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+            raise RlxError(
+                "`reset` must return an observation and an info dict, unlike the old Gym's. "
+                + OLD_GYM
+            )
+        return result
 
     def close_episode(self) -> None:
         if self.length:

@@ -1,0 +1,121 @@
+"""Small envs with known answers. Their ids are `tests.envs.envs:rlx_test/Name-v0`."""
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from rlx.config import EnvConfig
+
+
+def own(name, **settings):
+    """Settings that `EnvConfig` does not have go to the env's constructor."""
+    known = {key: settings.pop(key) for key in list(settings) if key in EnvConfig.model_fields}
+    return EnvConfig(id=f"tests.envs.envs:rlx_test/{name}-v0", kwargs=settings, **known)
+
+
+class Walk(gym.Env):
+    """Shows its step and a number drawn at the reset. It pays the action, and 2 ends it."""
+
+    observation_space = spaces.Box(-np.inf, np.inf, (2,))
+    action_space = spaces.Discrete(3)
+
+    def __init_subclass__(cls):
+        gym.register(f"rlx_test/{cls.__name__}-v0", cls, max_episode_steps=4)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.t, self.drawn = 0, self.np_random.random()
+        return self.observe(), self.info()
+
+    def step(self, action):
+        self.t += 1
+        return self.observe(), self.pay(action), self.ends(action), False, self.info()
+
+    def observe(self):
+        return np.float32([self.t, self.drawn])
+
+    def info(self):
+        return {"t": self.t, "pair": [self.t, -self.t]}
+
+    def pay(self, action):
+        return action
+
+    def ends(self, action):
+        return action == 2
+
+
+class Plain(Walk):
+    pass
+
+
+class Masked(Walk):
+    """Allows only the action `t % 2`, and nothing from step `dead_at` on."""
+
+    def __init__(self, source, dead_at=4):
+        self.source, self.dead_at = source, dead_at
+        if source == "method":
+            self.action_masks = self.mask
+        if source == "observation":
+            self.observation_space = spaces.Dict(
+                action_mask=spaces.MultiBinary(3), seen=Walk.observation_space
+            )
+
+    def mask(self):
+        return np.int8(np.arange(3) == self.t % 2) * (self.t < self.dead_at)
+
+    def observe(self):
+        seen = super().observe()
+        return {"action_mask": self.mask(), "seen": seen} if self.source == "observation" else seen
+
+    def info(self):
+        return {"action_mask": self.mask()} if self.source == "info" else {}
+
+    def pay(self, action):
+        return float(action == (self.t - 1) % 2)
+
+
+class MixedActions(Walk):
+    action_space = spaces.Dict(
+        push=spaces.Box(-1, 1, (2,)), pick=spaces.Tuple([spaces.Discrete(2), spaces.MultiBinary(2)])
+    )
+
+    def pay(self, action):
+        assert self.action_space.contains(action)
+        self.drawn += action["push"].sum() + action["pick"][0] + action["pick"][1].sum()
+        return self.drawn
+
+    def ends(self, action):
+        return False
+
+
+class Faulty(Walk):
+    """Goes wrong from its second step on, in the way that `fault` names."""
+
+    def __init__(self, fault):
+        self.fault = fault
+
+    def reset(self, *, seed=None, options=None):
+        result = super().reset(seed=seed)
+        return result[0] if self.fault == "old reset" else result
+
+    def step(self, action):
+        result = super().step(action)
+        return result[:4] if self.fault == "old step" else result
+
+    def observe(self):
+        wrong = {"short": np.float32([1]), "scalar": 1.0, "nan": np.float32([np.nan, 0])}
+        return wrong.get(self.t >= 2 and self.fault, super().observe())
+
+    def pay(self, action):
+        wrong = {"array reward": np.array([1.5]), "two rewards": np.ones(2), "inf": np.inf}
+        return wrong.get(self.t >= 2 and self.fault, 1.5)
+
+
+class SeedlessReset(Walk):
+    def reset(self):
+        return np.zeros(2, np.float32)
+
+
+class DrawsGlobally(Walk):
+    def pay(self, action):
+        return np.random.random()
