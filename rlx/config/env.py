@@ -9,6 +9,14 @@ from rlx.config.base import Count, Name, Settings
 
 MOST_AUTO_WORKERS = 8  # so that one run does not take over a large machine
 
+# Gymnasium's envs that rlx also has in PyTorch.
+TENSOR_TWINS = {
+    "CartPole-v1": "rlx.tensor_envs.classic.CartPole",
+    "Pendulum-v1": "rlx.tensor_envs.classic.Pendulum",
+    "MountainCarContinuous-v0": "rlx.tensor_envs.classic.MountainCarContinuous",
+    "Acrobot-v1": "rlx.tensor_envs.classic.Acrobot",
+}
+
 
 class EnvConfig(Settings):
     id: Name  # a Gymnasium id, or `module:id` to import the module first
@@ -19,7 +27,7 @@ class EnvConfig(Settings):
     action_repeat: Count = 1
     num_envs: Annotated[int, Field(ge=1, le=4096)] = 1
     workers: Annotated[int, Field(ge=1, le=256)] = 1  # processes; or `auto`
-    simulator: Literal["gymnasium", "envpool"] = "gymnasium"  # for training; or `auto`
+    simulator: Literal["gymnasium", "tensor", "envpool"] = "gymnasium"  # for training; or `auto`
     default_steps: Count = 100_000  # the budget when neither `steps` nor `episodes` is given
 
     @model_validator(mode="before")
@@ -34,9 +42,7 @@ class EnvConfig(Settings):
     def _choose_simulator(cls, values: Any) -> Any:
         """Settled here, so that a stored config never says `auto`."""
         if isinstance(values, dict) and values.get("simulator") == "auto":
-            pays = values.get("id") == "CarRacing-v3" and not values.get("kwargs")
-            chosen = "envpool" if pays and find_spec("envpool") else "gymnasium"
-            return {**values, "simulator": chosen}
+            return {**values, "simulator": _fastest_simulator(values)}
         return values
 
     @field_validator("workers", mode="before")
@@ -56,9 +62,11 @@ class EnvConfig(Settings):
         return wrappers
 
     @model_validator(mode="after")
-    def _no_kwargs_for_envpool(self) -> Self:
-        if self.kwargs and self.simulator == "envpool":
-            raise ValueError("simulator=envpool takes no kwargs; use simulator=gymnasium")
+    def _simulator_honours_the_rest(self) -> Self:
+        if unmet := _unmet(self.simulator, dict(self)):
+            raise ValueError(
+                f"simulator={self.simulator} takes no {unmet}; use simulator=gymnasium"
+            )
         return self
 
     @model_validator(mode="after")
@@ -66,3 +74,20 @@ class EnvConfig(Settings):
         if self.kwargs.get("render_mode") == "human":
             raise ValueError("kwargs.render_mode=human cannot train; use `rlx-evaluate --video`")
         return self
+
+
+def _unmet(simulator: str, values: dict[str, Any]) -> str | None:
+    """The first setting that this simulator would have to ignore."""
+    keys = ["kwargs"] if simulator == "envpool" else []
+    if simulator == "tensor":
+        keys = ["wrappers", "action_repeat", *["kwargs"] * (str(values["id"]) in TENSOR_TWINS)]
+    return next((key for key in keys if values.get(key) not in (None, 1, [], {})), None)
+
+
+def _fastest_simulator(values: dict[str, Any]) -> str:
+    env_id, fastest = str(values.get("id")), "gymnasium"
+    if env_id in TENSOR_TWINS:
+        fastest = "tensor"
+    elif env_id == "CarRacing-v3" and find_spec("envpool"):
+        fastest = "envpool"
+    return "gymnasium" if _unmet(fastest, values) else fastest

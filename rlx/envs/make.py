@@ -4,7 +4,7 @@ import dataclasses
 import importlib
 import importlib.util
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -56,6 +56,17 @@ def score_of(env: gym.Env) -> Score:
         assert isinstance(env, gym.Wrapper)
         env = env.env
     return env
+
+
+def wrappers_of(env: gym.Env) -> Iterator[gym.Wrapper]:
+    while isinstance(env, gym.Wrapper):
+        yield env
+        env = env.env
+
+
+def time_limit(env: gym.Env) -> int | None:
+    limits = (x for x in wrappers_of(env) if isinstance(x, gym.wrappers.TimeLimit))
+    return min((limit._max_episode_steps for limit in limits), default=None)
 
 
 def _make_simulator(config: EnvConfig, render: bool) -> gym.Env:

@@ -1,10 +1,8 @@
 """What the loop asks of a source of episodes, be it a simulator or a transition table."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from typing import NamedTuple
 
-import gymnasium as gym
 import numpy as np
 import torch
 
@@ -60,14 +58,3 @@ def stacked_layers(network: Network, population: np.ndarray) -> list[Layer]:
         (weight.numpy().copy(), None if bias is None else bias.numpy().copy())
         for weight, bias in network.unpack(torch.from_numpy(population)).actor
     ]
-
-
-def wrappers_of(env: gym.Env) -> Iterator[gym.Wrapper]:
-    while isinstance(env, gym.Wrapper):
-        yield env
-        env = env.env
-
-
-def time_limit(env: gym.Env) -> int | None:
-    specs = [layer.spec for layer in wrappers_of(env) if isinstance(layer, gym.wrappers.TimeLimit)]
-    return min((s.max_episode_steps for s in specs if s and s.max_episode_steps), default=None)

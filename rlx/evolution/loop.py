@@ -13,10 +13,10 @@ from rlx import seeding
 from rlx.agent import Agent
 from rlx.config import RunConfig
 from rlx.config.evolution import GAConfig
-from rlx.envs.make import check_env, make_env
+from rlx.envs.make import check_env, make_env, time_limit
 from rlx.errors import RlxError, TrainingError
 from rlx.evolution.breeding import STRATEGIES, fittest
-from rlx.evolution.fitness import Draw, Fitness, Played, time_limit
+from rlx.evolution.fitness import Draw, Fitness, Played
 from rlx.evolution.lake_picture import draw_policy, lake_of
 from rlx.evolution.operators import Variation, initial_population
 from rlx.evolution.player import NotFinite

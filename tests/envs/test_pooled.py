@@ -68,7 +68,7 @@ def test_settings_that_the_pool_would_ignore_are_refused():
     [
         ({"id": "CarRacing-v3"}, "envpool"),
         ({"id": "CarRacing-v3", "kwargs": {"continuous": False}}, "gymnasium"),
-        ({"id": "CartPole-v1"}, "gymnasium"),
+        ({"id": "Taxi-v4"}, "gymnasium"),
     ],
 )
 def test_auto_takes_the_pool_only_where_it_pays(stand_in, settings, expected):

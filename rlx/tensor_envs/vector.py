@@ -1,0 +1,137 @@
+"""A tensor env behind the vector-env interface, with a `step` that can be compiled."""
+
+from collections.abc import Sequence
+from typing import Any, override
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rlx.config import EnvConfig
+from rlx.envs.make import check_env
+from rlx.envs.observations import Inputs
+from rlx.envs.tally import Tally
+from rlx.envs.vector import Taken, VectorEnv
+from rlx.errors import RlxError
+from rlx.tensor_envs.base import as_tensor, make_tensor_env
+
+OUTCOMES = 3  # the record's first columns: the reward, terminated and ended
+NO_LIMIT = 2**31 - 1
+
+
+class TensorVectorEnv(VectorEnv):
+    """`inputs`, `masks` and `starts` are tensors, and `step` takes tensors.
+
+    `step` only changes fixed tensors in place, and may be called `steps` times between `take`s.
+    Its randomness is drawn beforehand: a first state for each step, in case an episode ends there.
+    """
+
+    def __init__(
+        self,
+        config: EnvConfig,
+        steps: int,
+        device: torch.device | str = "cpu",
+        info_keys: Sequence[str] = (),
+    ) -> None:
+        if info_keys:
+            raise RlxError(
+                f"The algorithm reads info['{info_keys[0]}'], and a tensor env has no info."
+            )
+        self._env, limit = make_tensor_env(config, device)
+        super().__init__(config, *check_env(config))
+        self._limit, self._steps, self._device = limit or NO_LIMIT, steps, device
+        self._rng, self._tally = np.random.default_rng(0), Tally(self.num_envs)
+        self.inputs = [as_tensor(self.inputs[0], device)]
+        self.masks, self.starts = as_tensor(self.masks, device), as_tensor(self.starts, device)
+        self.counter = torch.zeros(1, dtype=torch.int64, device=device)  # steps since `take`
+        self._elapsed = torch.zeros(self.num_envs, dtype=torch.int32, device=device)
+        self._firsts, self._noise = self._draw()
+        self._states = self._firsts[0].clone()
+        width = OUTCOMES + self.observations.vector_size
+        self._record = torch.zeros(steps, self.num_envs, width, device=device)
+        self._past_masks = None if self.masks is None else self.masks.repeat(steps, 1, 1)
+
+    @override
+    def start(self, seeds: Sequence[int]) -> None:
+        self._rng, self._tally = np.random.default_rng(list(seeds)), Tally(self.num_envs)
+        states = as_tensor(self._env.first_states(self._rng, self.num_envs), self._device)
+        self._stand_at(states, torch.zeros_like(self._elapsed))
+
+    @override
+    def step(self, actions: Any) -> None:
+        at = self.counter
+        noise = None if self._noise is None else self._noise[at][0]
+        states, rewards, terminated = self._env.transition(self._states, actions, noise)
+        elapsed = self._elapsed + 1
+        ended = terminated | (elapsed >= self._limit)
+        outcomes = torch.stack([rewards.float(), terminated.float(), ended.float()], 1)
+        self._record[at] = torch.cat([outcomes, self._features(states)], 1)[None]
+        restarts = ended.view(-1, *[1] * (states.ndim - 1))
+        states = torch.where(restarts, self._firsts[at][0], states.to(self._states.dtype))
+        self._move_to(states, torch.where(ended, 0, elapsed))
+        if self._past_masks is not None:
+            self._past_masks[at] = self.masks[None]
+        at.add_(1)
+
+    @override
+    def drain(self) -> Taken:
+        steps = int(self.counter)
+        if self._past_masks is not None:
+            masks = self._past_masks[:steps].flatten(0, 1).numpy(force=True)
+            for row in np.flatnonzero(self.actions.dead_ends(masks))[:1].tolist():
+                raise self._dead_end(row // self.num_envs + 1, row % self.num_envs)
+        record = self._record[:steps].numpy(force=True)
+        rewards, ended = record[..., 0].copy(), record[..., 2] != 0
+        truncated, idle = ended & (record[..., 1] == 0), np.zeros_like(ended)
+        episodes = self._tally.add(rewards, ~idle, ended)
+        finals = [record[truncated][:, OUTCOMES:]]
+        self._prepare()
+        return Taken(rewards, ended, truncated, finals, episodes, rewards.size, {}, idle)
+
+    @override
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "generator": self._rng_before_draw,
+            "states": as_tensor(self._states),
+            "in_flight": self._tally.in_flight.tolist(),
+        }
+
+    @override
+    def restore(self, snapshot: Any, seeds: Sequence[int], saved_inputs: Inputs) -> np.ndarray:
+        self._rng.bit_generator.state = snapshot["generator"]
+        self._tally.in_flight[:] = snapshot["in_flight"]
+        elapsed = torch.tensor(self._tally.in_flight[1]).to(self._elapsed)
+        self._stand_at(snapshot["states"].to(self._device), elapsed)
+        return np.zeros(self.num_envs, bool)
+
+    def _features(self, states: Tensor) -> Tensor:
+        return self._env.observe(states).reshape(self.inputs[0].shape).float()
+
+    def _move_to(self, states: Tensor, elapsed: Tensor) -> None:
+        self._states.copy_(states)
+        self._elapsed.copy_(elapsed)
+        self.inputs[0].copy_(self._features(states))
+        self.starts.copy_(elapsed == 0)
+        if (masks := self._env.allowed(states)) is not None:
+            self.masks.copy_(masks)
+
+    def _stand_at(self, states: Tensor, elapsed: Tensor) -> None:
+        self._move_to(states, elapsed)
+        if self.masks is not None:
+            dead = self.actions.dead_ends(self.masks.numpy(force=True))
+            if dead.any():
+                raise self._dead_end(0, int(dead.argmax()))
+        self._prepare()
+
+    def _prepare(self) -> None:
+        self._rng_before_draw = self._rng.bit_generator.state
+        for kept, drawn in zip((self._firsts, self._noise), self._draw(), strict=True):
+            if kept is not None:
+                kept.copy_(drawn)
+        self.counter.zero_()
+
+    def _draw(self) -> list[Any]:
+        shape = self._steps, self.num_envs
+        draws = self._env.first_states, self._env.draw_noise
+        drawn = (as_tensor(draw(self._rng, shape[0] * shape[1]), self._device) for draw in draws)
+        return [None if x is None else x.unflatten(0, shape).clone() for x in drawn]
