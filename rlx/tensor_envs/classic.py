@@ -28,12 +28,10 @@ class CartPole(TensorEnv):
         _, speed, angle, spin = states.unbind(1)
         sin, cos = angle.sin(), angle.cos()
         lever, force = self.POLE_MASS * self.HALF_LENGTH / self.MASS, self.FORCE / self.MASS
-        push = torch.addcmul(
-            torch.where(actions == 1, force, -force), spin * spin, sin, value=lever
-        )
+        push = torch.where(actions == 1, force, -force).addcmul(spin * spin, sin, value=lever)
         inertia = 4 / 3 * self.HALF_LENGTH - lever * cos * cos
-        turning = torch.addcmul(GRAVITY * sin, cos, push, value=-1) / inertia
-        moving = torch.addcmul(push, turning, cos, value=-lever)
+        turning = (GRAVITY * sin).addcmul(cos, push, value=-1) / inertia
+        moving = push.addcmul(turning, cos, value=-lever)
         states = states.add(torch.stack([speed, moving, spin, turning], 1), alpha=self.SECONDS)
         position, _, angle, _ = states.abs().unbind(1)
         return states, torch.ones_like(speed), (position > 2.4) | (angle > math.radians(12))

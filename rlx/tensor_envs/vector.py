@@ -62,6 +62,9 @@ class TensorVectorEnv(VectorEnv):
         at = self.counter
         noise = None if self._noise is None else self._noise[at][0]
         states, rewards, terminated = self._env.transition(self._states, actions, noise)
+        _require_shape("next states", states, self._states.shape)
+        _require_shape("rewards", rewards, self._elapsed.shape)
+        _require_shape("endings", terminated, self._elapsed.shape)
         elapsed = self._elapsed + 1
         ended = terminated | (elapsed >= self._limit)
         outcomes = torch.stack([rewards.float(), terminated.float(), ended.float()], 1)
@@ -105,7 +108,9 @@ class TensorVectorEnv(VectorEnv):
         return np.zeros(self.num_envs, bool)
 
     def _features(self, states: Tensor) -> Tensor:
-        return self._env.observe(states).reshape(self.inputs[0].shape).float()
+        shown = self._env.observe(states)
+        _require_shape("observations", shown, (self.num_envs, *self.observations.parts[0].shape))
+        return shown.reshape(self.num_envs, -1).float()
 
     def _move_to(self, states: Tensor, elapsed: Tensor) -> None:
         self._states.copy_(states)
@@ -113,6 +118,7 @@ class TensorVectorEnv(VectorEnv):
         self.inputs[0].copy_(self._features(states))
         self.starts.copy_(elapsed == 0)
         if (masks := self._env.allowed(states)) is not None:
+            _require_shape("masks", masks, self.masks.shape)
             self.masks.copy_(masks)
 
     def _stand_at(self, states: Tensor, elapsed: Tensor) -> None:
@@ -135,3 +141,11 @@ class TensorVectorEnv(VectorEnv):
         draws = self._env.first_states, self._env.draw_noise
         drawn = (as_tensor(draw(self._rng, shape[0] * shape[1]), self._device) for draw in draws)
         return [None if x is None else x.unflatten(0, shape).clone() for x in drawn]
+
+
+def _require_shape(what: str, given: Tensor, shape: Sequence[int]) -> None:
+    """Another shape might be broadcast without a word."""
+    if given.shape != shape:
+        raise RlxError(
+            f"The tensor env's {what} have the shape {tuple(given.shape)}, and need {tuple(shape)}."
+        )

@@ -10,7 +10,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from rlx.config import EnvConfig
 from rlx.errors import RlxError, TrainingError
 from rlx.tensor_envs import TensorVectorEnv
-from tests.tensor_envs.envs import walk
+from tests.tensor_envs.envs import TensorWalk, walk
 
 POLES = EnvConfig(id="CartPole-v1", simulator="tensor", num_envs=3, max_episode_steps=15)
 STEPS = 21
@@ -100,3 +100,10 @@ def test_a_tensor_form_stands_in_only_for_the_very_same_task(settings, chosen):
     if chosen != "tensor":
         with pytest.raises(RlxError, match="simulator=gymnasium"):
             TensorVectorEnv(EnvConfig.parse(settings | {"simulator": "tensor"}), 1)
+
+
+def test_a_shape_that_would_be_broadcast_is_refused(monkeypatch):
+    envs = started(walk())
+    monkeypatch.setattr(TensorWalk, "transition", lambda _, x, a, n: (x, a, (a == 2).any()))
+    with pytest.raises(RlxError, match=r"endings have the shape \(\), and need \(2,\)"):
+        envs.step(torch.tensor([0, 2]))
