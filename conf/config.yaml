@@ -5,6 +5,7 @@ defaults:
   - _self_
   - env: cartpole
   - algorithm: ppo
+  - suite: null
   - recipe: best
   - seeds: null
   - tuning: null
@@ -16,7 +17,7 @@ defaults:
 
 hydra:
   run:
-    dir: outputs/${hydra.runtime.choices.algorithm}_${hydra.runtime.choices.env}_${now:%Y%m%d_%H%M%S}_${rlx_token:}
+    dir: outputs/${rlx_choice:algorithm}_${rlx_choice:env}_${now:%Y%m%d_%H%M%S}_${rlx_token:}
   sweep:
     dir: outputs/sweep_${now:%Y%m%d_%H%M%S}_${rlx_token:}
   # rlx writes config.yaml itself, once it knows that the folder holds no other run.
@@ -28,13 +29,15 @@ hydra:
       Train, sweep or tune: rlx-train [-m] [group=option] [key=value] [-cd DIR]
 
         rlx-train algorithm=poem env=lunar_lander seed=1
-        rlx-train env=gym env.id=my_module:MyEnv-v0 +env.kwargs.size=8
+        rlx-train env=my_module:MyEnv-v0 +env.kwargs.size=8
         rlx-train -m algorithm=ppo,poem env=lunar_lander seeds=ten
         rlx-train -m algorithm=poem env=lunar_lander tuning=poem
+        rlx-train -m algorithm=ppo,my_module.MyVariant suite=classic tuning=ppo seeds=auto
         rlx-train -m -cd STUDY_FOLDER -cn best seeds=ten
 
       hydra.run.dir=DIR (with -m, hydra.sweep.dir=DIR) picks the folder. The same command on the
-      same folder resumes it. hydra.launcher.n_jobs=N limits a sweep's parallel jobs.
+      same folder resumes it. hydra.launcher.n_jobs=N limits a sweep's parallel jobs, and
+      hydra.sweeper.dry_run=true lists what it would do.
 
       == Groups ==
       ${rlx_groups:}

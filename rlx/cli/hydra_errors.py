@@ -8,8 +8,10 @@ import yaml
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf.errors import OmegaConfBaseException
 
-from rlx.cli import composition
+from rlx.config.run import algorithm_settings
 from rlx.errors import RlxError, suggestion
+from rlx.sweeps import spelling
+from rlx.sweeps.options import GROUPS
 
 
 @contextmanager
@@ -47,7 +49,9 @@ def _missing_option(error: MissingConfigException) -> str:
     group, _, option = (error.missing_cfg_file or "").rpartition("/")
     if not (group and error.options):
         return str(error).split("\nConfig search path")[0].strip()
-    hint = " For any Gymnasium id, use env=gym env.id=ID." if group == "env" else ""
+    if group == "algorithm" and "." in option:
+        algorithm_settings(option)  # raises why it names no class
+    hint = " Or give a Gymnasium id, such as MountainCar-v0." if group == "env" else ""
     return (
         f"Unknown {group} '{option}'.{suggestion(option, error.options)}\n"
         f"Options: {', '.join(error.options)}.{hint}"
@@ -61,11 +65,11 @@ def _unknown_key(error: HydraException) -> str | None:
     key = match[1]
     if key.startswith("env.kwargs."):
         return f"The env has no '{key}' yet. To add it, write +{key}=VALUE"
-    known = [*composition.GROUPS, *composition.built_in_keys()]
-    if key in composition.GROUPS:
+    known = [*GROUPS, *spelling.built_in_keys()]
+    if key in GROUPS:
         return f"There is no {key} to choose from. Add a folder of your own with -cd DIR."
     if key in known and key.startswith("tuning."):
         return f"'{key}' needs a study. Add -m tuning=NAME."
     if key in known:
         return f"'{key}' is not a setting of the chosen algorithm."
-    return f"Unknown key '{key}'.{suggestion(key, known)}"
+    return spelling.unknown_key(key, known)

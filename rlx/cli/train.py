@@ -12,24 +12,21 @@ from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from rlx.cli import composition
 from rlx.cli.hydra_errors import plain_hydra_errors
 from rlx.errors import RlxError, exit_on_error
 from rlx.run.folder import finished_result, locked
-from rlx.sweeps.composer import run_config
+from rlx.sweeps.resolving import run_config
 
 _STARTED = time.time()
 
 
 def main() -> None:
     composition.register()
-    sys.argv[1:] = map(composition.keep_text, sys.argv[1:])
-    if {"-m", "--multirun"} & set(sys.argv):
-        sys.argv[1:] = map(composition.allow_swept_keys, sys.argv[1:])
-    sys.path.append(str(Path.cwd()))  # for the user's own envs and learners
+    is_sweep = bool({"-m", "--multirun"} & set(sys.argv))
+    sys.argv[1:] = composition.for_hydra(sys.argv[1:], is_sweep)
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, for rlx to word
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the terminal
@@ -43,7 +40,7 @@ def job(composed: DictConfig) -> None:
     folder = Path(HydraConfig.get().runtime.output_dir)
     # Hydra would add a line of its own to an error that it catches.
     with exit_on_error(), _removed_if_unused(folder):
-        _refuse_sweep_settings(composed)
+        composition.refuse_in_single_run(composed)
         config = run_config(composed)
         result = finished_result(config, folder)
         if result:
@@ -57,23 +54,6 @@ def job(composed: DictConfig) -> None:
             result = train(config, folder)
     print(_summary(result, config.eval.episodes))
     print(f"Run folder: {folder}")
-
-
-def _refuse_sweep_settings(composed: DictConfig) -> None:
-    settings: Any = HydraConfig.get()
-    if settings.mode == RunMode.MULTIRUN:
-        return  # a sweeper of the user's own choosing
-    choices = settings.runtime.choices
-    typed = [line for line in settings.overrides.hydra if line.startswith("hydra.sweep.dir=")]
-    causes = {
-        f"tuning={choices.get('tuning')}": composed.get("tuning") is not None,
-        f"seeds={choices.get('seeds')}": settings.sweeper.get("seeds") is not None,
-        "hydra.sweeper.params": settings.sweeper.get("params"),
-        **dict.fromkeys(typed, True),
-    }
-    for cause, applies in causes.items():
-        if applies:
-            raise RlxError(f"{cause} is for a sweep of several runs. Add -m to the command.")
 
 
 @contextmanager

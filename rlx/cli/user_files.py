@@ -3,6 +3,7 @@
 import itertools
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 import yaml
 from hydra._internal.core_plugins import file_config_source
@@ -12,6 +13,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from rlx.errors import RlxError
+from rlx.sweeps import options
 
 
 class FileConfigSource(file_config_source.FileConfigSource):
@@ -27,9 +29,9 @@ class FileConfigSource(file_config_source.FileConfigSource):
         try:
             text = path.read_text("utf-8-sig")
             config = OmegaConf.create(text)
-            # Hydra would miss a `# @package` that follows a byte-order mark or another comment.
+            # Hydra would miss a `# @package` that follows a byte-order mark, `---` or a comment.
             lines = (line.strip() for line in text.splitlines())
-            comments = itertools.takewhile(lambda line: line[:1] in ("", "#"), lines)
+            comments = itertools.takewhile(lambda line: line[:1] in "#%-", lines)
             header = self._get_header_dict("\n".join(c for c in comments if _is_package(c)))
         except UnicodeDecodeError:
             raise RlxError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
@@ -42,6 +44,10 @@ class FileConfigSource(file_config_source.FileConfigSource):
             raise RlxError(f"{path} must hold `key: value` lines.") from None
         if not isinstance(config, DictConfig):
             raise RlxError(f"{path} must hold `key: value` lines.")
+        if header["package"] == "_global_" and config_path.startswith("experiment/"):
+            _choose_groups(config)
+        _provide_options(config)
+        _nest_dotted_keys(config)
         return ConfigResult(self.provider, f"file://{self.path}", config, header)
 
 
@@ -51,6 +57,32 @@ def register() -> None:
 
 def _is_package(comment: str) -> bool:
     return comment.lstrip("# ").startswith("@package")
+
+
+def _choose_groups(config: DictConfig) -> None:
+    """`env: acrobot` means `override /env: acrobot`, as it does on the command line."""
+    for group, option in config.items_ex(resolve=False):
+        if group in options.GROUPS and isinstance(option, str) and "${" not in option:
+            del config[group]
+            config.setdefault("defaults", [])
+            config.defaults.append({f"override /{group}": option})
+
+
+def _provide_options(config: DictConfig) -> None:
+    for entry in config.get("defaults") or ():
+        pairs = entry.items_ex(resolve=False) if isinstance(entry, DictConfig) else ()
+        for key, option in pairs:
+            if isinstance(option, str):
+                entry[key] = options.provide(str(key).split()[-1].lstrip("/"), option)
+
+
+def _nest_dotted_keys(config: DictConfig) -> None:
+    """Hydra would take `algorithm.lr` for one key, with a dot in its name."""
+    raw: Any = OmegaConf.to_container(config)
+    for key, value in raw.items():
+        if "." in str(key) and not isinstance(key, float):
+            del config[key]
+            OmegaConf.update(config, key, value)
 
 
 def _refuse_built_in_names(folder: Path) -> None:

@@ -10,29 +10,11 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from rlx import records
 from rlx.config import RunConfig
 from rlx.errors import RlxError
-
-
-def plain(composed: DictConfig) -> dict[str, Any]:
-    try:
-        values: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
-    except OmegaConfBaseException as error:
-        reason = str(error).splitlines()[0]
-        raise RlxError(f"{error.full_key}: {reason}") from None
-    return values
-
-
-def run_config(composed: DictConfig) -> RunConfig:
-    values = plain(composed)
-    values.pop("tuning", None)
-    for group in ("experiment", "recipe", "seeds"):
-        if isinstance(values.get(group), dict):
-            raise RlxError(f"The chosen {group} file must start with `# @package _global_`.")
-    return RunConfig.parse(values)
+from rlx.sweeps.resolving import plain, run_config
 
 
 class Composer:

@@ -38,10 +38,10 @@ def _name(config: RunConfig) -> str:
         settings.pop(key, None)
     identity = [config.algorithm.name, config.algorithm.learner, settings]
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:8]
-    return f"{_safe(config.algorithm.name)}_{_safe(config.env.name)}_{digest}_seed{config.seed}"
+    return f"{safe(config.algorithm.name)}_{safe(config.env.name)}_{digest}_seed{config.seed}"
 
 
-def _safe(text: str) -> str:
+def safe(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]+", "-", text)[:40].strip("-") or "x"
 
 

@@ -50,6 +50,14 @@ class RlxSweeper(Sweeper):
             run_study(composer, self.launcher)
 
 
+def refuse_chdir(hydra: Any) -> None:
+    if hydra.job.chdir:
+        raise RlxError(
+            "hydra.job.chdir=true is not supported: a run stays in the folder of its command, "
+            "so that relative paths mean the same when it is resumed or evaluated."
+        )
+
+
 def register() -> None:
     Plugins.instance().register(RlxSweeper)
     # The plugin's own defaults kill a job after an hour, and never resume it.

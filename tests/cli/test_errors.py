@@ -7,6 +7,7 @@ import subprocess
 import pytest
 import yaml
 
+from rlx.sweeps.options import GROUPS
 from tests.support import TRAIN, rlx_train
 
 TINY = ["backend=eager", "algorithm.rollout_steps=8", "algorithm.epochs=1", "eval.episodes=1"]
@@ -105,7 +106,7 @@ def test_help_is_light_and_lists_only_groups_to_choose_from(tmp_path):
     done = rlx_train("-cd", "mine", "--help", cwd=tmp_path, env=os.environ | LISTING_IMPORTS)
     listing = done.stdout.partition("== Groups ==")[2].partition("== Keys ==")[0]
     groups = yaml.safe_load(listing)
-    assert set(groups) == {"algorithm", "env", "recipe", "seeds", "tuning", "experiment"}
+    assert set(groups) == set(GROUPS)
     assert "my_own" in groups["experiment"]
     assert groups["recipe"].startswith("best")
     assert "hydra" in imported(done)

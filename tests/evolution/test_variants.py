@@ -9,7 +9,7 @@ from rlx import records
 from rlx.cli import composition
 from rlx.evolution.loop import GeneticAlgorithm
 from rlx.run.stored import evaluate_agent
-from rlx.sweeps.composer import run_config
+from rlx.sweeps.resolving import run_config
 from tests.support import ROOT, read_rows, rlx_train
 
 VARIANTS = ["ga", "ga_msm", "ga_directed", "ga_msm_directed"]

@@ -17,7 +17,7 @@ def composer_of(tmp_path):
 
     def compose(*arguments):
         places = [f"hydra.sweep.dir={tmp_path}/sweep", f"hydra.searchpath=[{tmp_path}/conf]"]
-        overrides = [*map(composition.allow_swept_keys, arguments), *places]
+        overrides = [*composition.for_hydra(arguments, is_sweep=True), *places]
         root = GlobalHydra.instance().hydra
         master = root.compose_config(
             "config", overrides, RunMode.MULTIRUN, activate_config_repository=True

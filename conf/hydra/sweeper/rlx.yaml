@@ -8,3 +8,4 @@ params: {} # a file's grid, such as `algorithm: ppo,poem`
 seeds: null # set by the `seeds` group
 report: true
 baseline: null
+dry_run: false

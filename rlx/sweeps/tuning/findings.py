@@ -16,8 +16,8 @@ from optuna.trial import FrozenTrial, TrialState
 
 from rlx import records
 from rlx.errors import RlxError
-from rlx.sweeps.composer import plain
 from rlx.sweeps.naming import budget_keys
+from rlx.sweeps.resolving import plain
 from rlx.sweeps.tuning import pictures
 from rlx.sweeps.tuning.space import Space
 

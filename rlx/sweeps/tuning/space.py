@@ -16,7 +16,8 @@ from pydantic import BaseModel
 from rlx import records
 from rlx.config import RunConfig
 from rlx.errors import RlxError
-from rlx.sweeps.composer import Composer, plain
+from rlx.sweeps.composer import Composer
+from rlx.sweeps.resolving import plain
 from rlx.sweeps.tuning.settings import TuningConfig
 
 Params = Mapping[str, Any]

@@ -1,0 +1,1 @@
+envs: [lunar_lander, bipedal_walker, car_racing]

@@ -1,0 +1,1 @@
+envs: [cartpole, acrobot, mountain_car, pendulum]

@@ -1,0 +1,1 @@
+envs: [hopper, walker2d, half_cheetah, ant, humanoid]
