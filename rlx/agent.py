@@ -46,6 +46,14 @@ class Agent:
         """The deterministic action for one observation."""
         return self.actions.for_envs(self.outputs(self.observations.encode([observation])))[0]
 
+    def initial_state(self, count: int) -> np.ndarray:
+        return np.zeros((count, 0), np.float32)
+
+    def act_batch(
+        self, inputs: Inputs, masks: np.ndarray | None, state: np.ndarray
+    ) -> tuple[Sequence[Any], np.ndarray]:
+        return self.actions.for_envs(self.outputs(inputs), masks), state
+
     def outputs(self, inputs: Inputs) -> np.ndarray:
         """The actor's outputs for a batch of encoded observations."""
         features = inputs[0] if self.normalizer is None else self.normalizer(inputs[0])

@@ -29,6 +29,7 @@ class Learner(ABC):
     def __init__(self, run: RunConfig) -> None:
         self.run = run
         self.backend = "eager"
+        self.build_seconds = 0.0  # spent on compiling so far, which is no training time
         self.env_steps = 0
         self.episodes = 0
 
