@@ -3,12 +3,19 @@
 import difflib
 import signal
 import sys
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
+
+from rlx import redaction
 
 
 class RlxError(Exception):
-    """A problem that the user can act on. The message names the cause."""
+    """A problem that the user can act on. The message names the cause, and no secret."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(redaction.redact(message))
 
 
 class TrainingError(RlxError):
@@ -29,13 +36,28 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f" Did you mean '{closest[0]}'?" if closest else ""
 
 
+def revealed(value: Any) -> Any:
+    """A config's value with its secrets in place, to be handed to an env and nothing else."""
+    try:
+        return redaction.reveal(value)
+    except redaction.MissingSecret as error:
+        raise RlxError(str(error)) from None
+
+
+def traceback_text() -> str:
+    """The exception in hand, fit for a file or a message."""
+    return redaction.redact(traceback.format_exc())
+
+
 @contextmanager
 def exit_on_error() -> Iterator[None]:
     """End a command with the message and a non-zero exit code."""
     try:
         yield
     except (RlxError, OSError) as error:
-        sys.exit(f"error: {error}")
+        sys.exit(redaction.redact(f"error: {error}"))
+    except Exception:
+        sys.exit(traceback_text().rstrip())
     except KeyboardInterrupt as stop:
         print(str(stop) or "Interrupted.", file=sys.stderr)
         sys.exit(128 + getattr(stop, "signal_number", signal.SIGINT))

@@ -2,6 +2,8 @@
 
 import json
 import os
+import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,14 +20,25 @@ CONFIG = "config.yaml"
 PROGRESS = "progress.csv"
 EPISODES = "episodes.csv"
 EVALUATION = "eval.csv"
+EVALUATIONS = "evaluations.csv"
 CHECKPOINT = "checkpoint.pt"
 PREVIOUS_CHECKPOINT = "checkpoint.previous.pt"
+CHECKPOINTS = (CHECKPOINT, PREVIOUS_CHECKPOINT)
+PICTURES = ("learning_curve.png", "diagnostics.png", "policy.png")
+POLICIES = ".policies"  # those that wait for their row of evaluations.csv
 TENSORBOARD = "tensorboard"
+LOCK = ".lock"
+NEXT = "next"  # a run folder inside a finished one, which it replaces once it has finished too
 
 # These say how a run is carried out, not what it is: they may differ on resume or between seeds.
 MECHANICS = frozenset(
-    {"threads", "device", "backend", "checkpoint.every_steps", "env.workers", "env.default_steps"}
+    {"threads", "device", "backend", "changed_code", "checkpoint.every_steps", "eval.every_steps"}
+    | {"env.workers", "env.default_steps"}
 )
+
+
+# What reading a damaged checkpoint, which is a zip file, can raise.
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, OSError, ValueError, EOFError, RuntimeError)
 
 
 class Damaged(RlxError):
@@ -74,19 +87,47 @@ def check_version(version: int, folder: Path) -> None:
         )
 
 
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+class _Loader(yaml.CSafeLoader):
+    pass
+
+
+_TUPLE = "tag:yaml.org,2002:python/tuple"
+_Dumper.add_representer(tuple, lambda dumper, items: dumper.represent_sequence(_TUPLE, items))
+_Loader.add_constructor(_TUPLE, lambda loader, node: tuple(loader.construct_sequence(node, True)))
+
+
+def to_yaml(values: Mapping[str, Any]) -> str:
+    """Plain values, and tuples, which some envs tell from lists."""
+    return yaml.dump(dict(values), Dumper=_Dumper, sort_keys=False)
+
+
+def from_yaml(text: str | bytes) -> dict[str, Any]:
+    return dict(yaml.load(text, _Loader))
+
+
 def write_config(folder: Path, config: Mapping[str, Any]) -> None:
     with atomic_write(folder / CONFIG) as file:
-        yaml.safe_dump(dict(config), file, encoding="utf-8", sort_keys=False)
+        file.write(to_yaml(config).encode())
 
 
 def read_config(folder: Path) -> dict[str, Any]:
     path = folder / CONFIG
     try:
-        return dict(yaml.load(path.read_bytes(), yaml.CSafeLoader))
+        return from_yaml(path.read_bytes())
     except FileNotFoundError:
         raise RlxError(f"{folder} is not a run folder: it has no {CONFIG}.") from None
     except (yaml.YAMLError, ValueError, TypeError) as error:
         raise Damaged(f"{path} is damaged: {error}") from None
+
+
+def is_successor(folder: Path) -> bool:
+    """Whether this is the unfinished `next` of another run folder, and so no run of its own."""
+    return folder.name == NEXT and (folder.parent / CONFIG).exists()
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

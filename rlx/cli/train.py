@@ -17,7 +17,8 @@ from omegaconf import DictConfig
 from rlx.cli import composition
 from rlx.cli.hydra_errors import plain_hydra_errors
 from rlx.errors import RlxError, exit_on_error
-from rlx.run.folder import finished_result, locked
+from rlx.run.folder import locked, plan_run
+from rlx.run.signals import answer_while_stuck
 from rlx.sweeps.resolving import run_config
 
 _STARTED = time.time()
@@ -31,6 +32,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the terminal
     _show_notices()
+    answer_while_stuck()
     with exit_on_error(), plain_hydra_errors():
         hydra.main(config_path="pkg://rlx.conf", config_name="config")(job)()
 
@@ -42,17 +44,18 @@ def job(composed: DictConfig) -> None:
     with exit_on_error(), _removed_if_unused(folder):
         composition.refuse_in_single_run(composed)
         config = run_config(composed)
-        result = finished_result(config, folder)
-        if result:
-            print("This run had already finished.")
+        plan = plan_run(config, folder)
+        if plan.stored and plan.action == "skip":
+            result = plan.stored.result
+            print(*plan.notices, "This run had already finished.", sep="\n")
         else:
             from rlx.envs.make import check_env
 
-            check_env(config.env)
+            check_env(plan.config.env)
             from rlx.run.training import train  # imports torch, which errors should not wait for
 
             result = train(config, folder)
-    print(_summary(result, config.eval.episodes))
+    print(_summary(result, plan.config.eval.episodes))
     print(f"Run folder: {folder}")
 
 

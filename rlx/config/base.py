@@ -1,7 +1,7 @@
 """What all settings share: ranges, strictness and readable errors."""
 
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
@@ -34,6 +34,39 @@ class Settings(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             raise RlxError("\n".join(cls._explain(e, prefix) for e in error.errors())) from None
+
+    def leaves(self, prefix: str = "") -> Iterator[tuple[str, Settings, str]]:
+        """Each dotted key, with the settings that hold it and its name there."""
+        for name, value in self:
+            if isinstance(value, Settings):
+                yield from value.leaves(f"{prefix}{name}.")
+            else:
+                yield prefix + name, self, name
+
+    def given(self) -> frozenset[str]:
+        """The dotted keys that the user chose. A stored run keeps its own values of the others."""
+        leaves = self.leaves()
+        return frozenset(key for key, owner, name in leaves if name in owner.model_fields_set)
+
+    def with_given(self, keys: Iterable[str]) -> Self:
+        """These settings, of which the user chose only `keys`. `env` stands for all below it."""
+        chosen, marked = tuple(f"{key}." for key in keys), self.model_copy(deep=True)
+        for key, owner, name in marked.leaves():
+            # An item, such as `env.kwargs.size`, stands for the key that holds it.
+            if f"{key}.".startswith(chosen) or any(c.startswith(f"{key}.") for c in chosen):
+                owner.model_fields_set.add(name)
+            else:
+                owner.model_fields_set.discard(name)
+        return marked
+
+    def defaults(self) -> dict[str, Any]:
+        """The default of each dotted key that has one."""
+        fields = {key: type(owner).model_fields[name] for key, owner, name in self.leaves()}
+        return {
+            key: field.get_default(call_default_factory=True)
+            for key, field in fields.items()
+            if not field.is_required()
+        }
 
     @classmethod
     def _explain(cls, error: ErrorDetails, prefix: str) -> str:

@@ -1,7 +1,6 @@
 """Writes checkpoints atomically, and reads the newest whole one without running anything in it."""
 
 import io
-import logging
 import pickle
 import zipfile
 from pathlib import Path
@@ -11,36 +10,34 @@ import torch
 
 from rlx import records
 
-log = logging.getLogger(__name__)
-
 Checkpoint = dict[str, Any]
 
 
 def save(folder: Path, checkpoint: Checkpoint) -> None:
-    path = folder / records.CHECKPOINT
+    write(folder / records.CHECKPOINT, checkpoint, folder / records.PREVIOUS_CHECKPOINT)
+
+
+def write(path: Path, checkpoint: Checkpoint, previous: Path | None = None) -> None:
     content = io.BytesIO()  # torch would report a full disk as an obscure RuntimeError
     torch.save({"format_version": records.FORMAT_VERSION, **checkpoint}, content)
     with records.atomic_write(path) as file:
         file.write(content.getbuffer())
         file.flush()
-        if _is_whole(path):
-            path.replace(folder / records.PREVIOUS_CHECKPOINT)
+        if previous and _is_whole(path):
+            path.replace(previous)
 
 
 def newest_first(folder: Path) -> list[Checkpoint]:
     """The whole checkpoints. An error if there are files but none is."""
-    paths = [folder / records.CHECKPOINT, folder / records.PREVIOUS_CHECKPOINT]
-    checkpoints = []
-    for path in filter(Path.exists, paths):
+    whole, errors = [], []
+    for path in filter(Path.exists, (folder / name for name in records.CHECKPOINTS)):
         try:
-            checkpoints.append(read(path))
+            whole.append(read(path))
         except records.Damaged as error:
-            if path == paths[1] and checkpoints:
-                continue
-            if path == paths[1] or not paths[1].exists():
-                raise
-            log.warning("%s Going on from the checkpoint before it.", error)
-    return checkpoints
+            errors.append(error)
+    if errors and not whole:
+        raise errors[0]
+    return whole
 
 
 def read(path: Path) -> Checkpoint:
@@ -63,5 +60,5 @@ def _is_whole(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
-    except zipfile.BadZipFile, OSError, ValueError, EOFError, NotImplementedError:
+    except records.ZIP_ERRORS:
         return False

@@ -1,102 +1,96 @@
 """The logs that grow during training: progress.csv, episodes.csv and the TensorBoard events.
 
-A checkpoint records their sizes, and a resumed run cuts them back to those. So no row is ever
-missing or written twice.
+A resumed run cuts them back to its checkpoint. So no row is ever missing or written twice.
 """
 
-import csv
-import io
 import math
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from rlx import records
+from rlx.errors import RlxError
 from rlx.learner import Episodes
+from rlx.run.checkpoints import Checkpoint
+from rlx.run.tables import Table, csv_bytes, last_step
 
 EVENTS = f"{records.TENSORBOARD}/events.out.tfevents.rlx"
-NAMES = (records.PROGRESS, records.EPISODES, EVENTS)
+NAMES = (records.PROGRESS, records.EPISODES, records.EVALUATIONS, EVENTS)
 
 
-def reach(folder: Path, sizes: Mapping[str, int]) -> bool:
-    """Whether the CSV logs still hold all that a checkpoint counts on."""
-    return all(_size(folder / name) >= sizes[name] for name in NAMES[:2])
-
-
-def are_empty(folder: Path) -> bool:
-    return not _size(folder / records.PROGRESS)
-
-
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
+def first_reached(folder: Path, checkpoints: list[Checkpoint]) -> Checkpoint:
+    """The first checkpoint for which the CSV logs still hold all that it counts on."""
+    for checkpoint in checkpoints:
+        steps, sizes = checkpoint["env_steps"], checkpoint["log_sizes"]
+        has_progress = (last_step(folder / records.PROGRESS, steps) or 0) == steps
+        if has_progress and _size(folder / records.EPISODES) >= sizes[records.EPISODES]:
+            return checkpoint
+    raise RlxError(
+        f"{folder} cannot go on: its {records.PROGRESS} or {records.EPISODES} has lost rows."
+    )
 
 
 class Logs:
-    def __init__(self, folder: Path, sizes: Mapping[str, int]) -> None:
+    def __init__(self, folder: Path, checkpoint: Checkpoint | None) -> None:
         (folder / records.TENSORBOARD).mkdir(exist_ok=True)
-        self._files = {}
-        for name in NAMES:
-            # People clear out TensorBoard events, and the run should not mind.
-            size = sizes.get(name, 0) if _size(folder / name) >= sizes.get(name, 0) else 0
-            file = self._files[name] = (folder / name).open("a+b")
-            file.truncate(size)
-            file.seek(0)
-        self._progress, self._episodes, events = self._files.values()
-        self._columns = next(csv.reader([self._progress.readline().decode()]))
-        self._events = RecordWriter(events)
-        if not events.read(1):
+        self.folder, sizes = folder, checkpoint["log_sizes"] if checkpoint else {}
+        steps = checkpoint["env_steps"] if checkpoint else 0
+        self._progress = Table(folder / records.PROGRESS, steps)
+        self._episodes, self._events = self._files = [
+            _cut(folder / name, sizes.get(name, 0)) for name in (records.EPISODES, EVENTS)
+        ]
+        if not self._events.read(1):
             self._write_event(Event(file_version="brain.Event:2"))
         if not self._episodes.read(1):
             self._episodes.write(b"env_steps,return,length\n")
 
     def add(self, row: Mapping[str, float], episodes: Episodes) -> None:
-        if not self._columns:
-            self._columns = list(row)
-            self._progress.write(csv_bytes([self._columns]))
-        if unknown := row.keys() - self._columns:
-            raise ValueError(f"The first row of progress.csv had no {sorted(unknown)}: give NaN.")
-        values = [row.get(column, math.nan) for column in self._columns]
-        self._progress.write(csv_bytes([map(_cell, values)]))
+        self._progress.add(row)
         columns = (episodes.env_steps, episodes.returns, episodes.lengths)
         self._episodes.write(csv_bytes(zip(*(x.tolist() for x in columns), strict=True)))
+        self._episodes.flush()
+        self.add_scalars(row)
+
+    def add_scalars(self, row: Mapping[str, float], prefix: str = "") -> None:
         event = Event(step=int(row["env_steps"]))
         for name, value in row.items():
             if name != "env_steps" and math.isfinite(value):
-                event.summary.value.add(tag=name, simple_value=value)
+                event.summary.value.add(tag=prefix + name, simple_value=value)
         self._write_event(event)
-        for file in self._files.values():
-            file.flush()
+        self._events.flush()
 
     def sync(self) -> dict[str, int]:
         """Make the logs durable, and return their sizes."""
-        for file in self._files.values():
+        self._progress.sync()
+        for file in self._files:
             file.flush()
             os.fsync(file.fileno())
-        return {name: os.fstat(file.fileno()).st_size for name, file in self._files.items()}
+        return {name: _size(self.folder / name) for name in NAMES}
 
     def close(self) -> None:
-        for file in self._files.values():
+        self._progress.close()
+        for file in self._files:
             with suppress(OSError):  # only rows that a full disk already refused are pending
                 file.close()
 
     def _write_event(self, event: Event) -> None:
         event.wall_time = time.time()
-        self._events.write(event.SerializeToString())
+        RecordWriter(self._events).write(event.SerializeToString())
 
 
-def _cell(value: float) -> str:
-    if isinstance(value, int):
-        return str(value)
-    return "" if math.isnan(value) else f"{value:.7g}"
+def _cut(path: Path, size: int) -> IO[bytes]:
+    file = path.open("a+b")
+    # People clear out TensorBoard events, and the run should not mind.
+    file.truncate(size if _size(path) >= size else 0)
+    file.seek(0)
+    return file
 
 
-def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue().encode()
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0

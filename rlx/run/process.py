@@ -28,19 +28,23 @@ def limited_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def seed_globals(seed: int, env_steps: int) -> None:
+def seed_globals(seed: int, env_steps: int, may_start_gpu: bool = False) -> None:
     """For envs and variants that draw from a global generator, alike whether resumed or not."""
     python_seed, numpy_seed, torch_seed = seeding.training_seeds(seed, "globals", 3, env_steps)
     random.seed(python_seed)
     np.random.seed(numpy_seed)
     torch.default_generator.manual_seed(torch_seed)
+    # Until the GPU is in use, torch queues this call with a stack trace, which is slow.
+    if may_start_gpu or torch.cuda.is_initialized():
+        torch.cuda.manual_seed_all(torch_seed)
     torch.backends.cudnn.deterministic = True
 
 
 @functools.cache
 def provenance(simulator: str) -> dict[str, Any]:
-    packages = ("rlx", "torch", "gymnasium", "numpy", simulator)
+    packages = ["rlx", "gymnasium", "numpy", *({"envpool"} & {simulator})]
     versions = {name: importlib.metadata.version(name) for name in packages}
+    versions["torch"] = str(torch.__version__)  # which, unlike its package's, names the build
     commit = None
     if shutil.which("git"):
         commit = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, text=True)

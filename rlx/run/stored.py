@@ -1,14 +1,21 @@
 """Loads and scores stored runs."""
 
+import logging
 import statistics
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from rlx import evaluation, records, seeding
 from rlx.agent import Agent
 from rlx.config import EnvConfig, EvalConfig
 from rlx.errors import RlxError
-from rlx.run import checkpoints, logs, process
+from rlx.fingerprint import fingerprint
+from rlx.run import checkpoints, process
+from rlx.run.tables import csv_bytes
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -34,15 +41,43 @@ class Evaluation:
     def write(self, path: Path) -> None:
         rows = [(index, *outcome) for index, outcome in enumerate(self.outcomes)]
         with records.atomic_write(path) as file:
-            file.write(logs.csv_bytes([("episode", "seed", "return", "length", "capped"), *rows]))
+            file.write(csv_bytes([("episode", "seed", "return", "length", "capped"), *rows]))
 
 
 def load(folder: str | Path) -> Agent:
-    """The policy in a run folder's newest whole checkpoint."""
-    whole = checkpoints.newest_first(Path(folder))
+    """A finished run's final policy, or that of an unfinished one's newest whole checkpoint."""
+    folder = Path(folder)
+    result = _result(folder)
+    if result.get("status") == "finished":
+        return Agent.from_state_dict(_final_checkpoint(folder, result)["agent"])
+    whole = checkpoints.newest_first(folder)
     if not whole:
         raise RlxError(f"{folder} is not a run folder: it has no {records.CHECKPOINT}.")
+    step = f"{whole[0]['env_steps']:,}"
+    log.warning("%s does not hold a finished result. This is its policy at step %s.", folder, step)
     return Agent.from_state_dict(whole[0]["agent"])
+
+
+def is_final(checkpoint: checkpoints.Checkpoint, result: Mapping[str, Any]) -> bool:
+    return Agent.from_state_dict(checkpoint["agent"]).weights_sha256() == result["weights_sha256"]
+
+
+def _final_checkpoint(folder: Path, result: Mapping[str, Any]) -> checkpoints.Checkpoint:
+    reason = f"{folder / records.CHECKPOINT} is missing, damaged or another run's."
+    try:
+        for checkpoint in checkpoints.newest_first(folder):
+            if is_final(checkpoint, result):
+                return checkpoint
+    except records.Damaged as error:
+        reason = str(error)
+    raise RlxError(
+        f"{reason}\nNo checkpoint has the weights_sha256 in {records.RESULT}. To repair the run, "
+        "repeat its training command on this folder."
+    )
+
+
+def _result(folder: Path) -> dict[str, Any]:
+    return records.read_result(folder) if (folder / records.RESULT).exists() else {}
 
 
 def evaluate(
@@ -50,6 +85,7 @@ def evaluate(
     episodes: int | None = None,
     watch: evaluation.Watcher | None = None,
     render: bool = False,
+    agent: Agent | None = None,
 ) -> Evaluation:
     """Score a stored run on its own evaluation seeds. More episodes go on with the same series."""
     # Only these parts are read, so the learner's code need not be at hand.
@@ -57,7 +93,11 @@ def evaluate(
     env = EnvConfig.parse(config.get("env", {}), "env.")
     override = {} if episodes is None else {"episodes": episodes}
     settings = EvalConfig.parse(config.get("eval", {}) | override, "eval.")
-    return evaluate_agent(load(folder), env, settings, config["seed"], watch, render)
+    stored_code = _result(Path(folder)).get("code") or {}
+    code = fingerprint(env.model_dump(exclude={"name"}), env.id)
+    if edited := [name for name, digest in code.items() if stored_code.get(name, digest) != digest]:
+        log.warning("%s changed since this run was trained.", ", ".join(edited))
+    return evaluate_agent(agent or load(folder), env, settings, config["seed"], watch, render)
 
 
 def evaluate_agent(

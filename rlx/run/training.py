@@ -6,9 +6,9 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from tqdm import tqdm
@@ -19,8 +19,10 @@ from rlx.config import RunConfig
 from rlx.config.base import locate
 from rlx.errors import Interrupted, RlxError, TrainingError
 from rlx.learner import Episodes, Learner
-from rlx.run import checkpoints, logs, process
-from rlx.run.folder import finished_result, locked
+from rlx.redaction import redact
+from rlx.run import checkpoints, logs, process, successor
+from rlx.run.curve import Curve
+from rlx.run.folder import Plan, locked, plan_run, write_config
 from rlx.run.signals import deferred_signals, immediate_signals
 from rlx.run.stored import Evaluation, evaluate_agent
 
@@ -41,100 +43,155 @@ def train(
     if config.device == "cuda" and not torch.cuda.is_available():
         raise RlxError("device=cuda, but torch finds no GPU. Use device=auto or device=cpu.")
     with locked(folder), process.limited_threads(config.threads):
-        if result := finished_result(config, folder):
-            return result
-        checkpoint = _last_good_checkpoint(folder)
-        process.seed_globals(config.seed, 0)
-        learner = locate(config.algorithm.learner, "algorithm.learner")(config)
-        with closing(learner):
-            return _Run(learner, folder, checkpoint).complete(quiet, observer)
+        successor.promote(folder)
+        plan = plan_run(config, folder)
+        for notice in plan.notices:
+            log.warning("%s", notice)
+        if not (plan.stored and plan.stored.is_finished):
+            _carry_out(plan, folder, folder, quiet, observer)
+        elif plan.action == "accept":
+            records.write_result(folder, plan.stored.result | plan.identity())
+        elif plan.action != "skip":
+            later = successor.begin(plan, folder)
+            _carry_out(later, folder / records.NEXT, folder, quiet, observer)
+            successor.promote(folder)
+        return records.read_result(folder)
 
 
-def _last_good_checkpoint(folder: Path) -> checkpoints.Checkpoint | None:
+def _carry_out(
+    plan: Plan, folder: Path, home: Path, quiet: bool, observer: Observer | None
+) -> None:
+    config = plan.config
+    checkpoint = None if plan.action in ("start", "redo") else _last_good_checkpoint(folder)
+    process.seed_globals(config.seed, 0, may_start_gpu=True)
+    learner = locate(config.algorithm.learner, "algorithm.learner")(config)
+    with ExitStack() as envs:
+        envs.enter_context(closing(learner))
+        _Run(learner, plan, folder, home, checkpoint).complete(envs.close, quiet, observer)
+
+
+def _last_good_checkpoint(folder: Path) -> checkpoints.Checkpoint:
     whole = checkpoints.newest_first(folder)
-    for checkpoint in whole:
-        if logs.reach(folder, checkpoint["log_sizes"]):
-            return checkpoint
-    if whole:
-        raise RlxError(
-            f"{folder} cannot go on: its {records.PROGRESS} or {records.EPISODES} has lost rows."
-        )
-    if not logs.are_empty(folder):
+    if not whole:
         raise RlxError(f"{folder} cannot go on: it has logs but no {records.CHECKPOINT}.")
-    return None
+    return logs.first_reached(folder, whole)
 
 
 class _Run:
+    """`home` is the folder that the user named. The run is trained there, or in its `next/`."""
+
     def __init__(
-        self, learner: Learner, folder: Path, checkpoint: checkpoints.Checkpoint | None
+        self,
+        learner: Learner,
+        plan: Plan,
+        folder: Path,
+        home: Path,
+        checkpoint: checkpoints.Checkpoint | None,
     ) -> None:
-        self.learner, self.folder, self.config = learner, folder, learner.run
+        self.learner, self.config, self.identity = learner, plan.config, plan.identity()
+        self.folder, self.home = folder, home
         self.seconds = 0.0
         self.recent_returns: list[float] = []
+        self.signals: list[int] = []
         self.is_new = checkpoint is None
         if checkpoint:
-            learner.env_steps, learner.episodes = checkpoint["env_steps"], checkpoint["episodes"]
-            learner.load_state_dict(checkpoint["learner"])
-            self.seconds = checkpoint["train_seconds"]
-            self.recent_returns = checkpoint["recent_returns"]
-            log.info("Resuming %s from step %s.", folder, f"{learner.env_steps:,}")
-            # Before the config: a crash must not leave "finished" beside a raised budget.
+            self.restore(checkpoint)
+            # Before the config: a crash must not leave a raised budget without its record.
             self.record("running")
-        records.write_config(folder, self.config.model_dump())
-        self.logs = logs.Logs(folder, checkpoint["log_sizes"] if checkpoint else {})
+        elif plan.stored:
+            successor.clear(folder)
+        write_config(self.config, folder)
+        self.logs = logs.Logs(folder, checkpoint)
+        self.curve = Curve(self.config, folder, self.logs, learner.env_steps)
 
-    def complete(self, quiet: bool, observer: Observer | None) -> dict[str, Any]:
-        with closing(self.logs):
+    def restore(self, checkpoint: checkpoints.Checkpoint) -> None:
+        learner = self.learner
+        learner.env_steps, learner.episodes = checkpoint["env_steps"], checkpoint["episodes"]
+        learner.load_state_dict(checkpoint["learner"])
+        self.seconds, self.recent_returns = (
+            checkpoint["train_seconds"],
+            checkpoint["recent_returns"],
+        )
+        log.info("Resuming %s from step %s.", self.home, f"{learner.env_steps:,}")
+        # What happened after the checkpoint is undone, but a raised budget stays raised.
+        history = [
+            event | {"env_steps": min(event["env_steps"] or 0, learner.env_steps)}
+            for event in self.identity["history"]
+        ]
+        before = checkpoint["learner"].get("episodes_restarted", 0)
+        restart = {"event": "restarted", "env_steps": learner.env_steps}
+        if learner.summary().get("episodes_restarted", 0) > before and restart not in history:
+            history.append(restart)
+        self.identity["history"] = history
+
+    def complete(
+        self, close_envs: Callable[[], None], quiet: bool, observer: Observer | None
+    ) -> None:
+        with closing(self.logs), closing(self.curve):
             try:
-                with deferred_signals() as signals:
+                with deferred_signals(quiet) as self.signals:
                     if self.is_new:
                         self.record("running")
                         self.save()
-                    self.loop(signals, quiet, observer)
+                    self.loop(quiet, observer)
                     self.learner.finish(self.folder)
                     self.save()
-                    self.stop_if_asked(signals)
+                    self.stop_if_asked()
                 with immediate_signals():
-                    return self.conclude()
+                    close_envs()  # evaluation may need the simulator that they hold
+                    self.conclude()
             except KeyboardInterrupt:
                 self.record("interrupted")
                 raise
             except Exception as error:
-                known = isinstance(error, RlxError)
-                with suppress(OSError):  # the disk may be what failed
-                    self.record("failed", error=str(error) if known else repr(error))
-                if isinstance(error, TrainingError):
-                    raise TrainingError(
-                        f"{error}\nThe last good checkpoint is kept in {self.folder}."
-                    ) from None
-                raise
+                self.fail(error)
 
-    def loop(self, signals: list[int], quiet: bool, observer: Observer | None) -> None:
+    def fail(self, error: Exception) -> NoReturn:
+        kept = f"The last good checkpoint is kept in {self.folder}."
+        if any(self.signals) and not isinstance(error, OSError):
+            # A scheduler signals every process, and so may have ended the env's simulator.
+            self.record("interrupted")
+            raise Interrupted(f"Stopped before it could save. {kept}", self.signals[0]) from None
+        message = str(error) if isinstance(error, RlxError) else repr(error)
+        with suppress(OSError):  # the disk may be what failed
+            self.record("failed", error=redact(message))
+        if isinstance(error, TrainingError):
+            raise TrainingError(f"{error}\n{kept}") from None
+        raise error
+
+    def loop(self, quiet: bool, observer: Observer | None) -> None:
         learner, every = self.learner, self.config.checkpoint.every_steps
-        saved_steps, saved_seconds = learner.env_steps, self.seconds
+        saved_steps, saved_at = learner.env_steps, time.monotonic()
         with _progress_bar(self.config, learner.progress(), quiet) as bar:
-            origin = time.perf_counter() - self.seconds
+            origin = self.clock() - self.seconds
             while learner.progress() < 1:
+                if self.curve.is_due(learner.env_steps):
+                    paused = self.clock()
+                    self.curve.add(learner.env_steps, learner.agent())
+                    origin += self.clock() - paused
                 process.seed_globals(self.config.seed, learner.env_steps)
                 metrics, episodes = learner.iterate()
-                row = self.row(episodes, time.perf_counter() - origin) | metrics
+                row = self.row(episodes, self.clock() - origin) | metrics
                 self.logs.add(row, episodes)
-                self.seconds = time.perf_counter() - origin
+                self.seconds = self.clock() - origin
                 if every:
                     is_due = learner.env_steps // every > saved_steps // every
                 else:
-                    is_due = self.seconds - saved_seconds >= CHECKPOINT_SECONDS
+                    is_due = time.monotonic() - saved_at >= CHECKPOINT_SECONDS
                 if observer and observer(row, learner.progress()):
-                    signals.append(0)
-                if is_due or signals:
+                    self.signals.append(0)
+                if is_due or self.signals:
                     self.save()
-                    self.stop_if_asked(signals)
+                    self.stop_if_asked()
                     self.record("running")
-                    saved_steps, saved_seconds = learner.env_steps, self.seconds
+                    saved_steps, saved_at = learner.env_steps, time.monotonic()
                 status = f"{learner.env_steps:,} steps, return {row['return_mean']:.4g}"
                 bar.set_postfix_str(status, refresh=False)
                 bar.update(min(learner.progress(), 1) - bar.n)
-            self.seconds = time.perf_counter() - origin
+            self.seconds = self.clock() - origin
+
+    def clock(self) -> float:
+        return time.perf_counter()
 
     def row(self, episodes: Episodes, seconds: float) -> dict[str, float]:
         returns = episodes.returns
@@ -151,12 +208,12 @@ class _Run:
             "return_mean": mean,
         }
 
-    def stop_if_asked(self, signals: list[int]) -> None:
-        if signals:
+    def stop_if_asked(self) -> None:
+        if self.signals:
             raise Interrupted(
                 f"Stopped at step {self.learner.env_steps:,} and saved. To go on, run the same "
-                f"command with hydra.run.dir={self.folder}",
-                signals[0] or signal.SIGINT,
+                f"command with hydra.run.dir={self.home}",
+                self.signals[0] or signal.SIGINT,
             )
 
     def save(self) -> None:
@@ -167,23 +224,24 @@ class _Run:
             "train_seconds": self.seconds,
             "recent_returns": self.recent_returns,
             "log_sizes": self.logs.sync(),
+            "identity": self.identity | {"env_steps": learner.env_steps},  # if result.json is lost
             "learner": learner.state_dict(),
             "agent": learner.agent().state_dict(),
         }
         checkpoints.save(self.folder, checkpoint)
 
-    def conclude(self) -> dict[str, Any]:
+    def conclude(self) -> None:
         from rlx.run import pictures  # only now, so that training does not wait for Matplotlib
 
         # As `rlx-evaluate` will find it: on the CPU, and from the stored form.
         agent = Agent.from_state_dict(self.learner.agent().state_dict())
         evaluation = evaluate_agent(agent, self.config.env, self.config.eval, self.config.seed)
         evaluation.write(self.folder / records.EVALUATION)
+        self.curve.complete(self.learner.env_steps, evaluation)
         config = self.config
         title = f"{config.algorithm.name} on {config.env.name}, seed {config.seed}"
         pictures.draw(self.folder, title, self.learner.diagnostics)
         self.record("finished", evaluation)
-        return records.read_result(self.folder)
 
     def record(self, status: str, evaluation: Evaluation | None = None, **more: Any) -> None:
         learner, config = self.learner, self.config
@@ -203,6 +261,7 @@ class _Run:
             "backend": learner.backend,
             **learner.summary(),
             **process.provenance(config.env.simulator),
+            **self.identity,
         }
         records.write_result(self.folder, result)
 
