@@ -151,6 +151,7 @@ def test_a_full_disk(tmp_path, uninterrupted, monkeypatch, writes):
 
 
 @pytest.mark.parametrize(("algorithm", "env"), [("poem", "cartpole"), ("ga_msm", "frozen_lake")])
+@pytest.mark.slow
 def test_sigkill_at_random_moments(tmp_path, algorithm, env):
     kills, same = run_with_kills(algorithm, env, 2, tmp_path, seed=0)
     assert (kills, same) == (2, True)
@@ -188,6 +189,7 @@ def test_files_of_another_program_are_not_overwritten(tmp_path):
     assert (tmp_path / "progress.csv").read_text() == "theirs"
 
 
+@pytest.mark.slow
 def test_the_number_of_workers_changes_nothing_even_across_a_resume(tmp_path):
     def run(workers):
         env = EnvConfig(id="Pendulum-v1", num_envs=3, max_episode_steps=25, workers=workers)

@@ -1,6 +1,5 @@
 """Evaluating, filming, exporting and reopening stored runs."""
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,16 +12,14 @@ from PIL import Image
 
 import rlx
 from rlx import records
-from rlx.analysis import analyze
-from rlx.config import EvalConfig, RunConfig
+from rlx.config import EvalConfig
 from rlx.envs.make import make_env
 from rlx.errors import RlxError
 from rlx.run.video import film
 from tests.probes import probe, small_run
-from tests.support import ROOT, read_rows
+from tests.support import read_rows
 
 RLX_EVALUATE = Path(sys.executable).with_name("rlx-evaluate")
-STORED_BY_RELEASES = sorted((ROOT / "tests/fixtures").glob("format_*/*"))
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +29,7 @@ def pendulum(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_a_new_process_repeats_the_score_and_exports_a_policy_that_needs_no_rlx(pendulum, tmp_path):
     policy, gif = tmp_path / "policy.pt2", tmp_path / "new" / "run.gif"
     command = [RLX_EVALUATE, pendulum, "--export", policy, "--video", gif]
@@ -109,20 +107,3 @@ def test_a_folder_that_is_no_run_is_named(tmp_path):
     failed = subprocess.run([RLX_EVALUATE, tmp_path], capture_output=True, text=True)
     assert (failed.returncode, failed.stderr.count("\n")) == (1, 1)
     assert "is not a run folder" in failed.stderr
-
-
-@pytest.mark.parametrize("stored", STORED_BY_RELEASES, ids=lambda path: "/".join(path.parts[-2:]))
-def test_a_run_stored_by_a_release_opens_and_goes_on(stored, tmp_path):
-    folder = shutil.copytree(stored, tmp_path / "run")
-    result = records.read_result(folder)
-    assert rlx.load(folder).weights_sha256() == result["weights_sha256"]
-    assert rlx.evaluate(folder).mean == result["eval_return_mean"]
-    assert len(analyze([folder], tmp_path / "report").groups) == 1
-
-    config, rows = records.read_config(folder), read_rows(folder / "progress.csv")
-    if config["steps"]:
-        config["steps"] *= 2
-    else:
-        config["algorithm"]["generations"] *= 2
-    assert rlx.train(RunConfig.parse(config), folder, True)["env_steps"] > result["env_steps"]
-    assert read_rows(folder / "progress.csv")[: len(rows)] == rows

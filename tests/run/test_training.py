@@ -42,7 +42,7 @@ def test_the_folder_holds_the_whole_record(tmp_path):
         assert Image.open(tmp_path / picture).width == 700
 
 
-@pytest.mark.parametrize("backend", ["eager", "compiled"])
+@pytest.mark.parametrize("backend", ["eager", pytest.param("compiled", marks=pytest.mark.slow)])
 def test_the_seed_alone_decides_the_weights(tmp_path, backend):
     first, again, other = (
         train(tmp_path / name, seed=seed, backend=backend, **settings)["weights_sha256"]
