@@ -34,9 +34,7 @@ def fingerprint(settings: Any, env_id: str) -> dict[str, str]:
     for path in filter(_DOTTED_PATH.fullmatch, _texts(settings)):
         found.add_path(path)
     module, _, name = env_id.rpartition(":")
-    if module:
-        found.add_path(module)
-    for entry_point in _entry_points(module, name):
+    for entry_point in [*_entry_points(module, name), *filter(None, [module])]:
         if isinstance(entry_point, str):
             found.add_path(entry_point)
         else:
@@ -199,13 +197,24 @@ _first_seen: dict[str, tuple[tuple[Any, ...], tuple[str, tuple[str, ...]]]] = {}
 
 def _as_imported(spec: ModuleSpec) -> tuple[str, tuple[str, ...]]:
     """A process goes on running the code that it imported, however the file is edited later."""
-    module = sys.modules.get(spec.name)
-    loaded = (module.__spec__, *(f.__code__ for f in _functions(module))) if module else ()
+    loaded = _loaded(spec.name)
     before, summary = _first_seen.get(spec.name, ((), ("", ())))
     if not loaded or list(map(id, loaded)) != list(map(id, before)):
         summary = _summarize(Path(str(spec.origin)).read_bytes(), spec.parent)
         _first_seen[spec.name] = loaded, summary
     return summary
+
+
+def note_imports() -> None:
+    """Files that were read before their import, and have just been imported, keep that digest."""
+    for name, (loaded, summary) in _first_seen.items():
+        _first_seen[name] = loaded or _loaded(name), summary
+
+
+def _loaded(name: str) -> tuple[Any, ...]:
+    """Objects that a reload, or a notebook's autoreload, replaces."""
+    module = sys.modules.get(name)
+    return (module.__spec__, *(f.__code__ for f in _functions(module))) if module else ()
 
 
 @functools.cache

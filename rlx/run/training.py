@@ -18,6 +18,7 @@ from rlx.agent import Agent
 from rlx.config import RunConfig
 from rlx.config.base import locate
 from rlx.errors import Interrupted, RlxError, TrainingError
+from rlx.fingerprint import note_imports
 from rlx.learner import Episodes, Learner
 from rlx.redaction import redact
 from rlx.run import checkpoints, logs, process, successor
@@ -65,6 +66,7 @@ def _carry_out(
     checkpoint = None if plan.action in ("start", "redo") else _last_good_checkpoint(folder)
     process.seed_globals(config.seed, 0, may_start_gpu=True)
     learner = locate(config.algorithm.learner, "algorithm.learner")(config)
+    note_imports()
     with ExitStack() as envs:
         envs.enter_context(closing(learner))
         _Run(learner, plan, folder, home, checkpoint).complete(envs.close, quiet, observer)

@@ -13,8 +13,9 @@ from rlx.config import CheckpointConfig, CPPOConfig, EnvConfig, KLPPOConfig, POE
 from rlx.errors import Interrupted, RlxError
 from rlx.run import checkpoints
 from rlx.run.folder import locked
-from scripts.kills import outcome, run_with_kills
+from scripts.kills import run_with_kills
 from tests.probes import probe, small_run
+from tests.run.stopping import finish, stop_at
 from tests.support import read_rows
 
 EVERY_UPDATE = CheckpointConfig(every_steps=1)
@@ -33,16 +34,6 @@ VARIANTS = {
     "cppo": (CPPOConfig, {"fragment_episodes": 2}),
 }
 RUN = small_run(EnvConfig(id="CartPole-v1", num_envs=2), checkpoint=EVERY_UPDATE, **STATEFUL)
-
-
-def finish(run, folder):
-    rlx.train(run, folder, quiet=True)
-    return outcome(folder)
-
-
-def stop_at(share, run, folder):
-    with pytest.raises(Interrupted):
-        rlx.train(run, folder, True, lambda _, spent: spent >= share)
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +64,7 @@ def test_an_episode_that_cannot_be_replayed_restarts_and_the_result_says_so(tmp_
     stop_at(0.2, run, tmp_path)
     result = rlx.train(run, tmp_path, quiet=True)
     assert (result["episodes_restarted"], result["episodes"], result["env_steps"]) == (2, 2, 512)
+    assert result["history"] == [{"event": "restarted", "env_steps": 128}]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -155,14 +147,6 @@ def test_a_full_disk(tmp_path, uninterrupted, monkeypatch, writes):
 def test_sigkill_at_random_moments(tmp_path, algorithm, env):
     kills, same = run_with_kills(algorithm, env, 2, tmp_path, seed=0)
     assert (kills, same) == (2, True)
-
-
-def test_raising_the_budget_extends_a_finished_run(tmp_path):
-    short, long = small_run("CartPole-v1", steps=128), small_run("CartPole-v1", steps=320)
-    finish(short, tmp_path / "extended")
-    assert finish(long, tmp_path / "extended") == finish(long, tmp_path / "direct")
-    with pytest.raises(RlxError, match="steps: 320 there, 128 here"):
-        finish(short, tmp_path / "extended")
 
 
 def test_a_finished_run_is_left_as_it_is_and_another_config_is_refused(tmp_path):
