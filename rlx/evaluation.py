@@ -9,7 +9,8 @@ import numpy as np
 
 from rlx.agent import Agent
 from rlx.config import EnvConfig
-from rlx.envs.make import make_env, score_of
+from rlx.envs.make import make_env
+from rlx.envs.wrappers import score_of
 from rlx.errors import RlxError, TrainingError
 
 # Episodes that share a forward pass. The batch always has this size, so an episode's arithmetic,

@@ -1,5 +1,6 @@
 """The settings of an environment."""
 
+from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Annotated, Any, Literal, Self
 
@@ -8,6 +9,10 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 from rlx.config.base import Count, Name, Settings
 
 MOST_AUTO_WORKERS = 8  # so that one run does not take over a large machine
+
+# The keys of what plain data cannot hold: `{_tuple_: [1, 2]}`, and `{_object_: module.name}`.
+TUPLE, OBJECT = "_tuple_", "_object_"
+ATARI_PREPROCESSING = "rlx.envs.atari.Preprocessing"
 
 # Gymnasium's envs that rlx also has in PyTorch.
 TENSOR_TWINS = {
@@ -22,12 +27,12 @@ class EnvConfig(Settings):
     id: Name  # a Gymnasium id, or `module:id` to import the module first
     name: str = Field("", coerce_numbers_to_str=True)  # the label in results; the id if empty
     kwargs: dict[str, JsonValue] = {}  # for the env's constructor
-    wrappers: list[dict[str, JsonValue]] = []  # `_target_` and arguments, innermost first
+    wrappers: list[dict[str, JsonValue]] = []  # `_target_` and arguments; or `auto`
     max_episode_steps: Count | None = None  # replaces the env's own time limit
     action_repeat: Count = 1
     num_envs: Annotated[int, Field(ge=1, le=4096)] = 1
     workers: Annotated[int, Field(ge=1, le=256)] = 1  # processes; or `auto`
-    simulator: Literal["gymnasium", "tensor", "envpool"] = "gymnasium"  # for training; or `auto`
+    simulator: Literal["gymnasium", "tensor", "vector", "envpool"] = "gymnasium"  # or `auto`
     default_steps: Count = 100_000  # the budget when neither `steps` nor `episodes` is given
 
     @model_validator(mode="before")
@@ -39,11 +44,24 @@ class EnvConfig(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _choose_simulator(cls, values: Any) -> Any:
-        """Settled here, so that a stored config never says `auto`."""
+    def _settle_auto(cls, values: Any) -> Any:
+        """Here, so that a stored config never says `auto`."""
+        if isinstance(values, dict) and values.get("wrappers", "auto") == "auto":
+            values = {**values, "wrappers": _usual_wrappers(values)}
         if isinstance(values, dict) and values.get("simulator") == "auto":
-            return {**values, "simulator": _fastest_simulator(values)}
+            values = {**values, "simulator": _fastest_simulator(values)}
         return values
+
+    @property
+    def shares_one_pool(self) -> bool:
+        """Gymnasium's wrappers take single envs, so under them each env has a pool of its own."""
+        is_bare = not self.wrappers and self.action_repeat == 1
+        return self.simulator == "envpool" and self.num_envs > 1 and is_bare
+
+    @field_validator("kwargs", "wrappers", mode="before")
+    @classmethod
+    def _as_plain_data(cls, value: Any) -> Any:
+        return _plain(list(value) if isinstance(value, tuple) else value)
 
     @field_validator("workers", mode="before")
     @classmethod
@@ -64,9 +82,7 @@ class EnvConfig(Settings):
     @model_validator(mode="after")
     def _simulator_honours_the_rest(self) -> Self:
         if unmet := _unmet(self.simulator, dict(self)):
-            raise ValueError(
-                f"simulator={self.simulator} takes no {unmet}; use simulator=gymnasium"
-            )
+            raise ValueError(f"simulator={self.simulator} {unmet}; use simulator=gymnasium")
         return self
 
     @model_validator(mode="after")
@@ -76,18 +92,53 @@ class EnvConfig(Settings):
         return self
 
 
+def is_atari(env_id: Any) -> bool:
+    return str(env_id).rpartition(":")[2].startswith("ALE/")
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case None | str() | int() | float():
+            return value
+        case tuple():
+            return {TUPLE: _plain(list(value))}
+        case list():
+            return list(map(_plain, value))
+        case Mapping():
+            return {key: _plain(part) for key, part in value.items()}
+    raise ValueError(
+        f"A {type(value).__name__} cannot be stored in a config. Keep it in a module and name it "
+        f"as {{{OBJECT}: module.name}}, or give it to gymnasium.register(id, kwargs=...)"
+    )
+
+
+def _usual_wrappers(values: dict[str, Any]) -> list[dict[str, Any]]:
+    kwargs = values.get("kwargs")
+    shows_ram = isinstance(kwargs, Mapping) and kwargs.get("obs_type") == "ram"
+    needs_them = is_atari(values.get("id")) and not shows_ram
+    return [{"_target_": ATARI_PREPROCESSING}] if needs_them else []
+
+
 def _unmet(simulator: str, values: dict[str, Any]) -> str | None:
-    """The first setting that this simulator would have to ignore."""
-    keys = ["kwargs"] if simulator == "envpool" else []
-    if simulator == "tensor":
-        keys = ["wrappers", "action_repeat", *["kwargs"] * (str(values["id"]) in TENSOR_TWINS)]
-    return next((key for key in keys if values.get(key) not in (None, 1, [], {})), None)
+    """What this simulator would need, in order to play the very env that these settings name."""
+    env_id, wrappers = str(values.get("id")), values.get("wrappers") or []
+    unused = {"envpool": ["kwargs"], "gymnasium": []}.get(simulator, ["wrappers", "action_repeat"])
+    if simulator == "tensor" and env_id in TENSOR_TWINS:
+        unused.append("kwargs")
+    if simulator == "vector" and is_atari(env_id):
+        unused.remove("wrappers")
+        if [wrapper.get("_target_") for wrapper in wrappers] != [ATARI_PREPROCESSING]:
+            return f"needs {ATARI_PREPROCESSING} as an Atari game's only wrapper"
+    given = (key for key in unused if values.get(key) not in (None, 1, [], {}))
+    return next((f"takes no {key}" for key in given), None)
 
 
 def _fastest_simulator(values: dict[str, Any]) -> str:
     env_id, fastest = str(values.get("id")), "gymnasium"
     if env_id in TENSOR_TWINS:
         fastest = "tensor"
+    elif is_atari(env_id) and values["wrappers"] == _usual_wrappers(values):
+        fastest = "gymnasium" if values.get("kwargs") else "vector"
     elif env_id == "CarRacing-v3" and find_spec("envpool"):
         fastest = "envpool"
     return "gymnasium" if _unmet(fastest, values) else fastest

@@ -4,6 +4,9 @@ import pickle
 import random
 import sys
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +20,23 @@ def seed(value: int) -> None:
 
 def digest() -> int:
     """Changes with any draw."""
+    of_python, of_numpy, of_torch = _states()
+    return zlib.crc32(pickle.dumps((of_python, of_numpy, of_torch is None or of_torch.numpy())))
+
+
+@contextmanager
+def kept() -> Iterator[None]:
+    """Undo the draws and seedings inside."""
+    of_python, of_numpy, of_torch = _states()
+    try:
+        yield
+    finally:
+        random.setstate(of_python)
+        np.random.set_state(of_numpy)
+        if of_torch is not None:
+            sys.modules["torch"].default_generator.set_state(of_torch)
+
+
+def _states() -> tuple[Any, Any, Any]:
     torch = sys.modules.get("torch")
-    of_torch = torch and torch.default_generator.get_state().numpy()
-    return zlib.crc32(pickle.dumps((random.getstate(), np.random.get_state(), of_torch)))
+    return random.getstate(), np.random.get_state(), torch and torch.default_generator.get_state()

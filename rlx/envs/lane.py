@@ -10,8 +10,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rlx.envs.make import score_of
-from rlx.envs.wrappers import as_number
+from rlx.envs.wrappers import as_number, score_of
 
 LONGEST_REPLAY = 20_000  # actions kept for one episode, so that an endless one cannot fill memory
 

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlx.config import EnvConfig
-from rlx.envs.make import make_env, score_of
+from rlx.envs.make import make_env
 from rlx.envs.observations import Inputs, Observations
+from rlx.envs.wrappers import score_of
 
 LONGEST_REPLAY = 20_000  # actions kept for one episode, so that an endless one cannot fill memory
 

@@ -1,21 +1,31 @@
 """Builds one environment from its settings."""
 
 import dataclasses
-import importlib
 import importlib.util
 import inspect
-from collections.abc import Iterator, Mapping
+import shlex
+import sys
+import sysconfig
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rlx.config.base import locate
 from rlx.config.env import EnvConfig
+from rlx.envs import atari, probing
 from rlx.envs.actions import Actions
-from rlx.envs.observations import MASK_KEY, MaskSource, Observations
-from rlx.envs.pooled import Pooled
-from rlx.envs.wrappers import ActionRepeat, EndOnLifeLoss, Score
+from rlx.envs.arguments import arguments, decoded, with_shapes_as_tuples
+from rlx.envs.observations import Observations
+from rlx.envs.singles import OneOfVector, Pooled
+from rlx.envs.wrappers import ActionRepeat, EndOnLifeLoss, Score, time_limit, wrappers_of
 from rlx.errors import RlxError, suggestion
+
+# Packages whose envs and wrappers are known to keep their state to themselves.
+KNOWN_PACKAGES = ("gymnasium.", "ale_py.", "rlx.")
 
 gym.register(
     "rlx/LunarLanderFuel-v0", entry_point="rlx.envs.fuel:LunarLanderFuel", max_episode_steps=1000
@@ -25,11 +35,19 @@ gym.register(
 def make_env(config: EnvConfig, render: bool = False) -> gym.Env:
     """The env, a `Score` that sees its raw rewards, and the configured wrappers around both."""
     env = _make_simulator(config, render)
+    if any(isinstance(layer, gym.wrappers.NormalizeReward) for layer in wrappers_of(env)):
+        raise RlxError(
+            f"{config.id} applies NormalizeReward itself, so its raw returns cannot be counted. "
+            "Take that wrapper out, and use algorithm.normalize_rewards=true."
+        )
     env = Score(_in_envpool(env) if config.simulator == "envpool" else env)
     if config.action_repeat > 1:
         env = ActionRepeat(env, config.action_repeat)
     for wrapper in config.wrappers:
         env = _wrap(env, wrapper)
+    for layer in wrappers_of(env):
+        if isinstance(layer, gym.wrappers.NormalizeObservation) and layer.update_running_mean:
+            raise _remembering_error(layer)
     return env
 
 
@@ -37,98 +55,142 @@ def check_env(config: EnvConfig) -> tuple[Observations, Actions]:
     """What a policy sees and does in the env. Raises what would keep a learner from using it."""
     with make_env(config) as env:
         actions = Actions.of(env.action_space)
-        source = _mask_source(env) if actions.mask_size else None
-        return Observations.of(env.observation_space, source), actions
+        source = probing.mask_source(env) if actions.mask_size else None
+        observations = Observations.of(env.observation_space, source)
+        # Gymnasium's Transform wrappers apply the user's own `func`.
+        may_remember = any(hasattr(x, "func") or not is_known(x) for x in wrappers_of(env))
+    if config.simulator == "vector":
+        _vector_spec(config)
+    if may_remember and (wrapper := probing.remembering_wrapper(partial(make_env, config), source)):
+        raise _remembering_error(wrapper)
+    return observations, actions
 
 
-def _mask_source(env: gym.Env) -> MaskSource | None:
-    space = env.observation_space
-    if isinstance(space, gym.spaces.Dict) and MASK_KEY in space.spaces:
-        return "observation"
-    _, info = env.reset(seed=0)
-    if env.has_wrapper_attr("action_masks"):
-        return "method"
-    return "info" if MASK_KEY in info else None
+def make_gym_vector(
+    config: EnvConfig, num_envs: int, limit: int | None, **more: Any
+) -> gym.vector.VectorEnv:
+    """What the id's own `vector_entry_point` makes."""
+    spec = dataclasses.replace(_vector_spec(config), max_episode_steps=limit)
+    with _explained(config):
+        build = partial(gym.make_vec, spec, num_envs, "vector_entry_point", **more)
+        return _construct(build, spec.vector_entry_point, _settings(config, render=False))
 
 
-def score_of(env: gym.Env) -> Score:
-    while not isinstance(env, Score):
-        assert isinstance(env, gym.Wrapper)
-        env = env.env
-    return env
+def _remembering_error(wrapper: gym.Env) -> RlxError:
+    return RlxError(
+        f"What the wrapper {type(wrapper).__name__} gives depends on earlier episodes, so "
+        "evaluation would show the policy other numbers than training did. Take it out. For "
+        "running statistics, algorithm.normalize_observations=true keeps them with the policy."
+    )
 
 
-def wrappers_of(env: gym.Env) -> Iterator[gym.Wrapper]:
-    while isinstance(env, gym.Wrapper):
-        yield env
-        env = env.env
+def is_known(layer: gym.Env) -> bool:
+    return type(layer).__module__.startswith(KNOWN_PACKAGES) and type(layer) is not OneOfVector
 
 
-def time_limit(env: gym.Env) -> int | None:
-    limits = (x for x in wrappers_of(env) if isinstance(x, gym.wrappers.TimeLimit))
-    return min((limit._max_episode_steps for limit in limits), default=None)
-
-
-def _make_simulator(config: EnvConfig, render: bool) -> gym.Env:
-    kwargs: dict[str, Any] = dict(config.kwargs)
-    # Drawing slows some simulators severalfold, so only a wrapper that observes it may keep it.
-    if not any("Render" in str(wrapper["_target_"]) for wrapper in config.wrappers):
-        kwargs.pop("render_mode", None)
-    if render:
-        kwargs["render_mode"] = "rgb_array"
-    # rlx always resets first, and the wrapper that checks this costs time on every step.
-    spec = dataclasses.replace(_find_spec(config.id), order_enforce=False)
-    try:
-        return gym.make(spec, config.max_episode_steps, disable_env_checker=True, **kwargs)
-    except gym.error.DependencyNotInstalled as error:
-        raise RlxError(f"{config.id} needs a package that is missing: {error}") from None
-    except (TypeError, ValueError, KeyError, AssertionError, gym.error.Error) as error:
-        raise RlxError(
-            f"Cannot build {config.id} with env.kwargs={kwargs}: {type(error).__name__}: {error}"
-        ) from None
-
-
-def _in_envpool(original: gym.Env) -> gym.Env:
-    with original:
-        pooled, limit = Pooled(original), original.spec and original.spec.max_episode_steps
-    return gym.wrappers.TimeLimit(pooled, limit) if limit else pooled
-
-
-def _find_spec(env_id: str) -> gym.envs.registration.EnvSpec:
+def find_spec(env_id: str) -> EnvSpec:
     module, _, name = env_id.rpartition(":")
     if not module and name not in gym.registry:
         is_atari = name.startswith("ALE/") or importlib.util.find_spec("ale_py")
         module = "ale_py" if is_atari else ""
     if module == "ale_py":
-        _start_atari()
+        atari.import_ale()
     elif module:
         locate(module, "env.id")
     if name not in gym.registry:
-        raise RlxError(f"Unknown env id '{name}'.{suggestion(name, gym.registry)}")
+        hint = f" If a module registers it, name that too, as `module:id`: my_module:{name}"
+        raise RlxError(
+            f"Unknown env id '{name}'.{suggestion(name, gym.registry)}{hint * (':' not in env_id)}"
+        )
     return gym.registry[name]
 
 
-def _start_atari() -> None:
+def _vector_spec(config: EnvConfig) -> EnvSpec:
+    spec = find_spec(config.id)
+    if not spec.vector_entry_point:
+        raise RlxError(
+            f"env.simulator=vector: {config.id} was registered without a `vector_entry_point`. "
+            "Use env.simulator=gymnasium."
+        )
+    return spec
+
+
+def _make_simulator(config: EnvConfig, render: bool) -> gym.Env:
+    # rlx always resets first, and the wrapper that checks this costs time on every step.
+    spec = dataclasses.replace(find_spec(config.id), order_enforce=False)
+    limit = config.max_episode_steps or spec.max_episode_steps
+    if not spec.entry_point:
+        one = OneOfVector(make_gym_vector(config, 1, limit=limit))
+        return gym.wrappers.TimeLimit(one, limit) if limit else one
+    with _explained(config):
+        build = partial(gym.make, spec, limit, disable_env_checker=True)
+        env = _construct(build, spec.entry_point, _settings(config, render))
+    if atari.emulator_of(env):
+        atari.skip_reloads(env.unwrapped)
+    return env
+
+
+def _settings(config: EnvConfig, render: bool) -> dict[str, Any]:
+    kwargs: dict[str, Any] = dict(config.kwargs)
+    # Drawing slows some simulators severalfold, so only a wrapper that observes it may keep it.
+    if not any("Render" in str(wrapper["_target_"]) for wrapper in config.wrappers):
+        kwargs.pop("render_mode", None)
+    return kwargs | {"render_mode": "rgb_array"} if render else kwargs
+
+
+def _construct[T](build: Callable[..., T], entry_point: Any, settings: dict[str, Any]) -> T:
+    """YAML and the command line have no tuples, so an env that fails on a list gets one."""
+    if not settings:
+        return build()
+    constructor = load_env_creator(entry_point) if isinstance(entry_point, str) else entry_point
     try:
-        ale_py = importlib.import_module("ale_py")
-    except ImportError:
-        raise RlxError('Atari games need the `atari` extra: pip install "ale-py<0.13"') from None
-    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+        return build(**arguments(settings, constructor))
+    except TypeError, ValueError, AssertionError, gym.error.Error:
+        if (retry := with_shapes_as_tuples(settings)) == settings:
+            raise
+        return build(**arguments(retry, constructor))
+
+
+@contextmanager
+def _explained(config: EnvConfig) -> Iterator[None]:
+    try:
+        yield
+    except gym.error.DependencyNotInstalled as error:
+        if "box2d" not in str(error).lower():
+            raise RlxError(f"{config.id} needs a package that is missing: {error}") from None
+        pip, scripts = f"{shlex.quote(sys.executable)} -m pip", sysconfig.get_path("scripts")
+        raise RlxError(
+            f"{config.id} needs Box2D (the `box2d` extra), which is built from source with a C++ "
+            f"compiler and swig:\n  {pip} install swig setuptools\n"
+            f'  PATH={shlex.quote(scripts)}:"$PATH" {pip} install --no-build-isolation '
+            '"gymnasium[box2d]"'
+        ) from None
+    except (TypeError, ValueError, KeyError, AssertionError, gym.error.Error) as error:
+        raise RlxError(
+            f"Cannot build {config.id} with env.kwargs={config.kwargs}: "
+            f"{type(error).__name__}: {error}"
+        ) from None
+
+
+def _in_envpool(original: gym.Env) -> gym.Env:
+    with original:
+        pooled, limit = Pooled(original), time_limit(original)
+    return gym.wrappers.TimeLimit(pooled, limit) if limit else pooled
 
 
 def _wrap(env: gym.Env, settings: Mapping[str, Any]) -> gym.Env:
-    arguments = {k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
-    target = str(arguments.pop("_target_"))
+    given = {k: tuple(v) if isinstance(v, list) else v for k, v in decoded(settings).items()}
+    target = str(given.pop("_target_"))
     wrapper = locate(target, "env.wrappers")
     # A stored config may come from anyone, so it cannot name just any callable.
     if not (inspect.isclass(wrapper) and issubclass(wrapper, gym.Wrapper)):
         raise RlxError(f"env.wrappers: '{target}' is not a subclass of gymnasium.Wrapper.")
     # Gymnasium's own option starts a new game after each life, so no whole game would be scored.
-    end_on_life_loss = wrapper is gym.wrappers.AtariPreprocessing and arguments.pop(
+    end_on_life_loss = wrapper is gym.wrappers.AtariPreprocessing and given.pop(
         "terminal_on_life_loss", False
     )
     try:
-        env = wrapper(env, **arguments)
+        env = wrapper(env, **given)
     except (TypeError, ValueError, AssertionError, gym.error.Error) as error:
         raise RlxError(f"env.wrappers: cannot apply {target}: {error}") from None
     return EndOnLifeLoss(env) if end_on_life_loss else env

@@ -9,7 +9,8 @@ import numpy as np
 
 from rlx.envs.lane import Lane
 from rlx.envs.make import make_env
-from rlx.envs.observations import MASK_KEY, Inputs
+from rlx.envs.observations import Inputs
+from rlx.envs.probing import read_mask
 from rlx.envs.vector import Finished, Taken, VectorEnv, info_value
 from rlx.envs.wrappers import OLD_GYM, as_number
 from rlx.errors import RlxError
@@ -101,10 +102,7 @@ class SerialVectorEnv(VectorEnv):
     def _write_with_mask(self, index: int, observation: Any) -> None:
         self._write_features(index, observation)
         lane, source = self._lanes[index], self.observations.mask_source
-        if source == "method":
-            mask = lane.env.get_wrapper_attr("action_masks")()
-        else:
-            mask = (lane.info if source == "info" else observation).get(MASK_KEY)
+        mask = read_mask(lane.env, source, observation, lane.info)
         if mask is None:
             raise RlxError(
                 f"The env's {source} has no action mask at step {lane.score.length:,} of an "

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlx.config import EnvConfig
+from rlx.config.env import is_atari
 from rlx.envs.actions import Actions
 from rlx.envs.make import check_env
 from rlx.envs.observations import Inputs, Observations
@@ -141,9 +142,14 @@ def make_vector_env(
 ) -> VectorEnv:
     """`observations` are those of a stored policy, which may have been trained without masks."""
     # Each of these modules imports this one.
-    from rlx.envs.parallel import ParallelVectorEnv
-    from rlx.envs.serial import SerialVectorEnv
+    from rlx.envs import batched, parallel, serial
 
+    kind: type[VectorEnv] = serial.SerialVectorEnv
+    if config.simulator == "vector":
+        kind = batched.AtariVectorEnv if is_atari(config.id) else batched.BatchedVectorEnv
+    elif config.shares_one_pool:
+        kind = batched.PoolVectorEnv
+    elif min(config.workers, config.num_envs) > 1:
+        kind = parallel.ParallelVectorEnv
     found, actions = check_env(config)
-    kind = ParallelVectorEnv if min(config.workers, config.num_envs) > 1 else SerialVectorEnv
     return kind(config, observations or found, actions, info_keys)

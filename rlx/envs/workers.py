@@ -14,7 +14,7 @@ import threading
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import gymnasium as gym
 from gymnasium.vector.utils import CloudpickleWrapper
@@ -25,7 +25,9 @@ from rlx.memory import require_memory
 
 BYTES_EACH = 300 * 2**20  # an interpreter that has imported torch
 
-Share = TypeVar("Share")
+# Ctrl-C and a scheduler's signals may reach every process. They are for the run, which needs its
+# workers' answers in order to save.
+FOR_THE_RUN = {signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
 
 
 def start_shares[Share](
@@ -51,13 +53,17 @@ class Worker:
     """`send` a method's name and its arguments, and then `receive` what it returned."""
 
     def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            start_new_session=True,  # Ctrl-C is for the run, which still needs this answer
-        )
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, FOR_THE_RUN)  # until `_serve` is ready
+        try:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                start_new_session=True,
+            )
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
 
@@ -100,7 +106,9 @@ def _listen(pipe: IO[bytes], requests: queue.SimpleQueue) -> None:
 
 
 def _serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in FOR_THE_RUN:
+        signal.signal(number, lambda *_: None)  # SIG_IGN would pass to what an env starts
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, FOR_THE_RUN)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what an env prints must not land among the replies
     requests: queue.SimpleQueue = queue.SimpleQueue()

@@ -1,6 +1,6 @@
 """Wrappers that rlx applies itself or names in its configs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -135,3 +135,19 @@ class GreyFrames(gym.ObservationWrapper):
     def observation(self, observation: np.ndarray) -> np.ndarray:
         grey = Image.fromarray(observation).convert("L")
         return np.asarray(grey.resize((self.size, self.size), Image.Resampling.BOX))
+
+
+def wrappers_of(env: gym.Env) -> Iterator[gym.Wrapper]:
+    """The outermost first."""
+    while isinstance(env, gym.Wrapper):
+        yield env
+        env = env.env
+
+
+def score_of(env: gym.Env) -> Score:
+    return next(layer for layer in wrappers_of(env) if isinstance(layer, Score))
+
+
+def time_limit(env: gym.Env) -> int | None:
+    limits = (x for x in wrappers_of(env) if isinstance(x, gym.wrappers.TimeLimit))
+    return min((limit._max_episode_steps for limit in limits), default=None)

@@ -13,7 +13,8 @@ from rlx import seeding
 from rlx.agent import Agent
 from rlx.config import RunConfig
 from rlx.config.evolution import GAConfig
-from rlx.envs.make import check_env, make_env, time_limit
+from rlx.envs.make import check_env, make_env
+from rlx.envs.wrappers import time_limit
 from rlx.errors import RlxError, TrainingError
 from rlx.evolution.breeding import STRATEGIES, fittest
 from rlx.evolution.fitness import Draw, Fitness, Played

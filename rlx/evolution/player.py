@@ -17,7 +17,8 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 from rlx.config import EnvConfig
-from rlx.envs.make import make_env, score_of
+from rlx.envs.make import make_env
+from rlx.envs.wrappers import score_of
 from rlx.errors import TrainingError
 from rlx.evolution.fitness import Played, stacked_layers
 from rlx.networks.network import NUMPY_ACTIVATIONS, Network, mlp

@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 
 from rlx.config import EnvConfig
-from rlx.envs.make import make_env, wrappers_of
-from rlx.envs.wrappers import Score
+from rlx.envs.make import make_env
+from rlx.envs.wrappers import Score, wrappers_of
 
 # Their `step` and `reset` do what `P` and `initial_state_distrib` say, and nothing else.
 FAITHFUL_ENVS = (FrozenLakeEnv, TaxiEnv, CliffWalkingEnv)

@@ -13,9 +13,9 @@ from torch.utils._pytree import tree_map
 from rlx.config import EnvConfig
 from rlx.config.base import locate
 from rlx.config.env import TENSOR_TWINS
-from rlx.envs.make import make_env, time_limit
+from rlx.envs.make import make_env
 from rlx.envs.observations import MASK_KEY
-from rlx.envs.wrappers import Step
+from rlx.envs.wrappers import Step, time_limit
 from rlx.errors import RlxError
 
 

@@ -119,3 +119,40 @@ class SeedlessReset(Walk):
 class DrawsGlobally(Walk):
     def pay(self, action):
         return np.random.random()
+
+
+class Shaped(Walk):
+    """Needs tuples, at the top and deeper down, and a list."""
+
+    def __init__(self, goal=(0, 0), config=None, table=None):
+        self.goal, self.table = goal, table
+        if config:
+            self.shape, self.names = (4,) + config["shape"], config["names"] + ["z"]
+
+
+PRICES = np.arange(3)
+
+
+class Centred(gym.ObservationWrapper):
+    """Subtracts a running mean, or with `noise`, an unseeded draw."""
+
+    def __init__(self, env, noise=False):
+        super().__init__(env)
+        self.noise, self.seen = noise, []
+
+    def observation(self, observation):
+        self.seen.append(observation)
+        shift = np.random.default_rng().random() if self.noise else np.mean(self.seen, 0)
+        return observation - shift
+
+
+class Curriculum(Walk):
+    resets = 0
+
+    def observe(self):
+        self.resets += self.t == 0
+        return np.float32([self.t, self.resets])
+
+
+for wrapper in (gym.wrappers.NormalizeObservation, gym.wrappers.NormalizeReward, Centred):
+    gym.register(f"rlx_test/Own{wrapper.__name__}-v0", lambda wrap=wrapper: wrap(Plain()))

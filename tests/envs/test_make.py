@@ -1,3 +1,4 @@
+import json
 import sys
 
 import numpy as np
@@ -7,11 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rlx.config import EnvConfig
+from rlx.envs import global_generators
 from rlx.envs.actions import Actions
-from rlx.envs.make import make_env
+from rlx.envs.make import check_env, make_env
 from rlx.envs.observations import Observations
 from rlx.errors import RlxError
 from rlx.evaluation import evaluate
+from tests.envs.envs import PRICES, own
 from tests.probes import learner_for, small_run
 
 
@@ -25,6 +28,7 @@ def test_training_envs_are_built_without_a_render_mode():
     ("settings", "message"),
     [
         ({"id": "CartPol-v1"}, "Did you mean 'CartPole-v1'"),
+        ({"id": "highway-fast-v0"}, "`module:id`: my_module:highway-fast-v0"),
         ({"id": "no_such_module:Env-v0"}, "cannot import 'no_such_module'"),
         ({"kwargs": {"size": 3}}, "unexpected keyword argument 'size'"),
         ({"wrappers": [{"_target_": "builtins.print"}]}, "not a subclass of gymnasium.Wrapper"),
@@ -36,12 +40,68 @@ def test_what_cannot_be_built_is_named(settings, message):
         make_env(EnvConfig(**{"id": "CartPole-v1", **settings}))
 
 
-def test_a_missing_extra_comes_with_its_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "ale_py", None)
-    with pytest.raises(RlxError, match="pip install"):
-        make_env(EnvConfig(id="ale_py:Alien-v0"))
+def test_without_box2d_the_commands_that_build_it_are_given(monkeypatch):
+    for name in [name for name in sys.modules if "box2d" in name or name == "rlx.envs.fuel"]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "Box2D", None)
+    commands = r"(?s)pip install swig setuptools\n.*PATH=.*--no-build-isolation .gymnasium\[box2d"
+    for settings in [
+        {"id": "LunarLander-v3"},
+        {"id": "rlx/LunarLanderFuel-v0", "kwargs": {"fuel": 1}},
+    ]:
+        with pytest.raises(RlxError, match=commands):
+            make_env(EnvConfig(**settings))
 
 
+def by_name(name, **arguments):
+    module = "tests.envs.envs" if name == "Centred" else "gymnasium.wrappers"
+    return [{"_target_": f"{module}.{name}", **arguments}]
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        (own("Plain", wrappers=by_name("NormalizeObservation")), "normalize_observations"),
+        (own("OwnNormalizeObservation"), "NormalizeObservation gives depends on earlier"),
+        (own("OwnCentred", wrappers=by_name("FlattenObservation")), "Centred gives"),
+        (own("Masked", source="method", wrappers=by_name("Centred")), "Centred gives"),
+        (own("OwnNormalizeReward"), "normalize_rewards"),
+    ],
+)
+def test_statistics_that_evaluation_would_lack_are_refused(config, message):
+    with pytest.raises(RlxError, match=message):
+        check_env(config)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        own("Plain", wrappers=by_name("Centred", noise=True)),
+        own("Plain", wrappers=by_name("NormalizeReward") + by_name("FlattenObservation")),
+        own("Curriculum", wrappers=by_name("FlattenObservation")),
+    ],
+)
+def test_noise_and_curricula_are_no_statistics(config):
+    before = global_generators.digest()
+    assert check_env(config)[0].vector_size == 2
+    assert global_generators.digest() == before
+
+
+@pytest.mark.parametrize("kind", [tuple, list])
+def test_an_env_gets_the_tuples_that_it_needs_also_from_a_stored_config(kind):
+    config = own("Shaped", goal=kind([1, 2]), config={"shape": kind([8, 6]), "names": ["x"]})
+    env = make_env(EnvConfig.parse(json.loads(config.model_dump_json()))).unwrapped
+    assert (env.goal, env.shape, env.names) == ((1, 2), (4, 8, 6), ["x", "z"])
+
+
+def test_an_object_reaches_an_env_by_name():
+    with pytest.raises(RlxError, match=r"A ndarray cannot be stored .*_object_: module\.name"):
+        EnvConfig.parse({"id": "Any-v0", "kwargs": {"table": PRICES}})
+    env = make_env(own("Shaped", table={"_object_": "tests.envs.envs.PRICES"}, goal=[1, 2]))
+    assert (env.unwrapped.table.tolist(), env.unwrapped.goal) == ([0, 1, 2], (1, 2))
+
+
+@pytest.mark.slow
 def test_clipped_rewards_and_lost_lives_do_not_change_the_reported_game():
     plain = EnvConfig(id="ale_py:Alien-v0", kwargs={"obs_type": "ram"})
     wrappers = [

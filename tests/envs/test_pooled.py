@@ -17,7 +17,7 @@ from tests.probes import small_run
 from tests.support import read_rows
 
 
-def doubled_cartpole(env_id, seed, max_episode_steps):
+def doubled_cartpole(env_id, num_envs, num_threads, seed, max_episode_steps):
     """A pool of one env, whose doubled rewards show where it was used."""
     pool = gym.make_vec(env_id, 1, "sync", max_episode_steps=max_episode_steps)
     return SimpleNamespace(
