@@ -4,6 +4,7 @@ import argparse
 import logging
 import sys
 from pathlib import Path
+from typing import Any
 
 from rlx import records
 from rlx.errors import RlxError, exit_on_error
@@ -26,16 +27,24 @@ def _run(folder: Path, episodes: int | None, video: Path | None, export: Path | 
     config = records.read_config(folder)
     if export and export.suffix != ".pt2":
         raise RlxError(f"--export {export}: the file's name must end in .pt2")
+    if video and video.suffix.lower() not in (".gif", ".mp4"):
+        raise RlxError(f"--video {video}: the file's name must end in .gif or .mp4")
     for target in filter(None, (video, export)):
         target.parent.mkdir(parents=True, exist_ok=True)
 
     from rlx.run import stored  # imports torch, which the checks above should not wait for
     from rlx.run.video import film
 
+    agent = stored.load(folder)
+    if export:  # first, since it needs no env
+        agent.export(export)
+        print(f"Policy: {export}")
+        if steps := _left_to_the_caller(config["env"]):
+            print(f"It acts as trained only if you {' and '.join(steps)}.")
     if video:
-        film(folder, video)
+        film(folder, video, agent)
         print(f"Video: {video}")
-    evaluation = stored.evaluate(folder, episodes)
+    evaluation = stored.evaluate(folder, episodes, agent=agent)
     print(
         f"eval_return_mean: {evaluation.mean:.10g} (standard deviation {evaluation.std:.4g}, "
         f"{len(evaluation.outcomes)} episodes)"
@@ -44,6 +53,10 @@ def _run(folder: Path, episodes: int | None, video: Path | None, export: Path | 
         print(
             f"{evaluation.capped} of them were cut at eval.max_steps={config['eval']['max_steps']}."
         )
-    if export:
-        stored.load(folder).export(export)
-        print(f"Policy: {export}")
+
+
+def _left_to_the_caller(env: dict[str, Any]) -> list[str]:
+    steps = [f"wrap the env in {wrapper['_target_']}" for wrapper in env["wrappers"]]
+    if env["action_repeat"] > 1:
+        steps.append(f"hold each action for {env['action_repeat']} steps")
+    return steps

@@ -28,6 +28,19 @@ def limited_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+@contextmanager
+def own_generators() -> Iterator[None]:
+    """Gives the caller's global generators back, or a script would draw alike after each run."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+    try:
+        with torch.random.fork_rng(gpus):
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+
+
 def seed_globals(seed: int, env_steps: int, may_start_gpu: bool = False) -> None:
     """For envs and variants that draw from a global generator, alike whether resumed or not."""
     python_seed, numpy_seed, torch_seed = seeding.training_seeds(seed, "globals", 3, env_steps)

@@ -58,6 +58,8 @@ def answer_while_stuck() -> None:
     inbox, outbox = socket.socketpair()
     outbox.setblocking(False)
     signal.set_wakeup_fd(outbox.detach())
+    if hasattr(os, "register_at_fork"):  # a signal to an env's own child is not one to the run
+        os.register_at_fork(after_in_child=lambda: signal.set_wakeup_fd(-1))
 
     def watch() -> None:
         for count in itertools.count():

@@ -93,9 +93,9 @@ def evaluate(
     env = EnvConfig.parse(config.get("env", {}), "env.")
     override = {} if episodes is None else {"episodes": episodes}
     settings = EvalConfig.parse(config.get("eval", {}) | override, "eval.")
-    stored_code = _result(Path(folder)).get("code") or {}
-    code = fingerprint(env.model_dump(exclude={"name"}), env.id)
-    if edited := [name for name, digest in code.items() if stored_code.get(name, digest) != digest]:
+    trained_with = _result(Path(folder)).get("code") or {}
+    code = fingerprint([env.kwargs, env.wrappers], env.id)
+    if edited := [name for name in code if trained_with.get(name, code[name]) != code[name]]:
         log.warning("%s changed since this run was trained.", ", ".join(edited))
     return evaluate_agent(agent or load(folder), env, settings, config["seed"], watch, render)
 
@@ -109,6 +109,6 @@ def evaluate_agent(
     render: bool = False,
 ) -> Evaluation:
     seeds = seeding.evaluation_seeds(seed, settings.episodes)
-    process.seed_globals(seeds[0], 0)
-    with process.limited_threads(1):
+    with process.limited_threads(1), process.own_generators():
+        process.seed_globals(seeds[0], 0)
         return Evaluation(evaluation.evaluate(agent, env, seeds, settings.max_steps, watch, render))

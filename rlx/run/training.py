@@ -43,7 +43,7 @@ def train(
     folder = Path(folder)
     if config.device == "cuda" and not torch.cuda.is_available():
         raise RlxError("device=cuda, but torch finds no GPU. Use device=auto or device=cpu.")
-    with locked(folder), process.limited_threads(config.threads):
+    with locked(folder), process.limited_threads(config.threads), process.own_generators():
         successor.promote(folder)
         plan = plan_run(config, folder)
         for notice in plan.notices:
@@ -76,6 +76,8 @@ def _last_good_checkpoint(folder: Path) -> checkpoints.Checkpoint:
     whole = checkpoints.newest_first(folder)
     if not whole:
         raise RlxError(f"{folder} cannot go on: it has logs but no {records.CHECKPOINT}.")
+    if len(whole) < sum((folder / name).exists() for name in records.CHECKPOINTS):
+        log.warning("One checkpoint in %s is damaged. Going on from the other.", folder)
     return logs.first_reached(folder, whole)
 
 
@@ -150,13 +152,12 @@ class _Run:
 
     def fail(self, error: Exception) -> NoReturn:
         kept = f"The last good checkpoint is kept in {self.folder}."
-        if any(self.signals) and not isinstance(error, OSError):
-            # A scheduler signals every process, and so may have ended the env's simulator.
-            self.record("interrupted")
-            raise Interrupted(f"Stopped before it could save. {kept}", self.signals[0]) from None
         message = str(error) if isinstance(error, RlxError) else repr(error)
         with suppress(OSError):  # the disk may be what failed
-            self.record("failed", error=redact(message))
+            self.record("interrupted" if any(self.signals) else "failed", error=redact(message))
+        if any(self.signals):  # a scheduler signals every process, the env's simulator too
+            stop = f"Stopped before it could save: {redact(message)}\n{kept}"
+            raise Interrupted(stop, self.signals[0]) from None
         if isinstance(error, TrainingError):
             raise TrainingError(f"{error}\n{kept}") from None
         raise error
@@ -193,7 +194,7 @@ class _Run:
             self.seconds = self.clock() - origin
 
     def clock(self) -> float:
-        return time.perf_counter()
+        return time.perf_counter() - self.learner.build_seconds
 
     def row(self, episodes: Episodes, seconds: float) -> dict[str, float]:
         returns = episodes.returns

@@ -1,6 +1,7 @@
 """Films a stored run's first evaluation episode."""
 
 import importlib.util
+import logging
 import math
 import tempfile
 from collections.abc import Iterator
@@ -12,17 +13,18 @@ import gymnasium as gym
 import numpy as np
 from PIL import Image
 
+from rlx.agent import Agent
 from rlx.errors import RlxError
 from rlx.run import stored
+
+log = logging.getLogger(__name__)
 
 GIF_FPS = 25  # viewers slow down anything much faster
 GIF_FRAMES = 1000  # a GIF is built in memory, so a longer episode is cut here
 
 
-def film(folder: Path, target: Path) -> None:
+def film(folder: Path, target: Path, agent: Agent | None = None) -> None:
     writers = {".gif": _gif, ".mp4": _mp4}
-    if target.suffix.lower() not in writers:
-        raise RlxError(f"--video {target}: the file's name must end in .gif or .mp4")
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         partial = Path(scratch, target.name)
         with ExitStack() as stack:
@@ -37,7 +39,7 @@ def film(folder: Path, target: Path) -> None:
                     add_frame = stack.enter_context(writers[target.suffix.lower()](partial, fps))
                 add_frame(env)
 
-            stored.evaluate(folder, 1, watch, render=True)
+            stored.evaluate(folder, 1, watch, render=True, agent=agent)
         partial.replace(target)
 
 
@@ -54,6 +56,8 @@ def _gif(path: Path, fps: float) -> Iterator[Any]:
         steps += 1
 
     yield add_frame
+    if (shown := GIF_FRAMES * stride) < steps:
+        log.warning("The GIF shows the first %d of %d steps. An .mp4 shows all.", shown, steps)
     frames[0].save(
         path, save_all=True, append_images=frames[1:], duration=1000 * stride / fps, loop=0
     )

@@ -1,11 +1,16 @@
 """The memory and the generators that a run finds in its process."""
 
+import random
+
+import numpy as np
 import pytest
 import torch
 
+import rlx
 from rlx import memory
 from rlx.errors import RlxError
 from rlx.run import process
+from tests.probes import small_run
 
 MIB = 2**20
 
@@ -76,3 +81,14 @@ def test_a_gpu_in_use_gets_the_seed_of_the_cpus_generator(monkeypatch):
     monkeypatch.setattr(torch.cuda, "manual_seed_all", seeds.append)
     process.seed_globals(3, 64)
     assert seeds == [torch.initial_seed()]
+
+
+def test_the_callers_generators_go_on_as_if_there_had_been_no_run(tmp_path):
+    def draw_after(work):
+        process.seed_globals(7, 0)
+        work()
+        return random.random(), np.random.rand(), torch.rand(()).item()
+
+    undisturbed = draw_after(lambda: None)
+    assert draw_after(lambda: rlx.train(small_run("CartPole-v1"), tmp_path, True)) == undisturbed
+    assert draw_after(lambda: rlx.evaluate(tmp_path)) == undisturbed

@@ -1,5 +1,7 @@
 """A run's folder, budget, seeds and failures."""
 
+import time
+
 import pytest
 import torch
 from PIL import Image
@@ -9,6 +11,7 @@ import rlx
 from rlx import records, seeding
 from rlx.config import CheckpointConfig, EnvConfig, EvalConfig, POEMConfig
 from rlx.errors import RlxError, TrainingError
+from rlx.policy_gradient.ppo import PPO
 from rlx.run import checkpoints
 from tests.probes import probe, small_run
 from tests.support import read_rows
@@ -126,3 +129,16 @@ def test_a_run_uses_the_threads_that_it_was_given_and_gives_them_back(tmp_path):
     run = small_run("CartPole-v1", threads=before + 1)
     rlx.train(run, tmp_path, True, lambda *_: during.add(torch.get_num_threads()))
     assert (during, torch.get_num_threads()) == ({before + 1}, before)
+
+
+def test_compiling_inside_an_update_is_no_training_time(tmp_path, monkeypatch):
+    now = [0.0]
+
+    def after_update(learner, episodes):
+        now[0] += 10
+        learner.build_seconds += 9
+        return {}
+
+    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(PPO, "after_update", after_update)
+    assert train(tmp_path, eval=EvalConfig(episodes=1, every_steps=64))["train_seconds"] == 4
