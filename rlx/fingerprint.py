@@ -31,14 +31,18 @@ _MUTATORS = {"append", "extend", "add", "update", "setdefault", "pop", "clear"}
 def fingerprint(settings: Any, env_id: str) -> dict[str, str]:
     """A digest for each file behind the env, and behind the dotted paths among `settings`."""
     found = _Fingerprint()
-    for path in filter(_DOTTED_PATH.fullmatch, _texts(settings)):
-        found.add_path(path)
     module, _, name = env_id.rpartition(":")
-    for entry_point in [*_entry_points(module, name), *filter(None, [module])]:
+    spec = _registration(module, name)
+    entry_points = (spec.entry_point, spec.vector_entry_point) if spec else ()
+    for entry_point in filter(None, (*entry_points, module)):
         if isinstance(entry_point, str):
             found.add_path(entry_point)
         else:
             found.add_object(entry_point, name)
+    if spec and not module and found.digests:  # the user's, registered by a script
+        found.add_value((spec.kwargs, spec.max_episode_steps), f"gymnasium.register({name})")
+    for path in filter(_DOTTED_PATH.fullmatch, _texts(settings)):
+        found.add_path(path)
     return dict(sorted(found.digests.items()))
 
 
@@ -50,13 +54,12 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(item)
 
 
-def _entry_points(module: str, name: str) -> list[Any]:
+def _registration(module: str, name: str) -> Any:
     if module:
         with suppress(Exception):  # building the env reports it
             importlib.import_module(module)
     gymnasium = sys.modules.get("gymnasium")  # without it, the user has registered nothing
-    spec = gymnasium and gymnasium.registry.get(name)
-    return list(filter(None, (spec.entry_point, spec.vector_entry_point))) if spec else []
+    return gymnasium and gymnasium.registry.get(name)
 
 
 class _Fingerprint:
@@ -79,9 +82,13 @@ class _Fingerprint:
                     self.add_path(imported)
 
     def add_object(self, thing: Any, name: str) -> None:
-        described = self._describe(thing, set(), set())
         if getattr(thing, "__module__", None) == "__main__" or isinstance(thing, functools.partial):
-            self.digests[f"__main__.{name}"] = _digest(repr(described).encode())
+            self.add_value(thing, f"__main__.{name}")
+        else:
+            self._describe(thing, set(), set())  # which adds its module
+
+    def add_value(self, thing: Any, name: str) -> None:
+        self.digests[name] = _digest(repr(self._describe(thing, set(), set())).encode())
 
     def _describe(self, thing: Any, seen: set[int], written: set[str]) -> Any:
         """What a script's definition does, from its bytecode: a notebook has no source file."""
@@ -91,6 +98,8 @@ class _Fingerprint:
                 return thing
             case np.ndarray() | np.generic() if not thing.dtype.hasobject:
                 return thing.shape, _digest(thing.tobytes())
+            case _ if (pandas := sys.modules.get("pandas")) and isinstance(thing, pandas.DataFrame):
+                return describe(thing.select_dtypes("number").to_numpy(float))
             case set() | frozenset():
                 return sorted(repr(describe(item)) for item in thing)
             case ModuleType() if thing.__name__ != "__main__":

@@ -87,27 +87,12 @@ def check_version(version: int, folder: Path) -> None:
         )
 
 
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-class _Loader(yaml.CSafeLoader):
-    pass
-
-
-_TUPLE = "tag:yaml.org,2002:python/tuple"
-_Dumper.add_representer(tuple, lambda dumper, items: dumper.represent_sequence(_TUPLE, items))
-_Loader.add_constructor(_TUPLE, lambda loader, node: tuple(loader.construct_sequence(node, True)))
-
-
 def to_yaml(values: Mapping[str, Any]) -> str:
-    """Plain values, and tuples, which some envs tell from lists."""
-    return yaml.dump(dict(values), Dumper=_Dumper, sort_keys=False)
+    return yaml.safe_dump(dict(values), sort_keys=False)
 
 
 def from_yaml(text: str | bytes) -> dict[str, Any]:
-    return dict(yaml.load(text, _Loader))
+    return dict(yaml.load(text, yaml.CSafeLoader))
 
 
 def write_config(folder: Path, config: Mapping[str, Any]) -> None:

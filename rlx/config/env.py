@@ -1,12 +1,13 @@
 """The settings of an environment."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from rlx.config.base import Count, Name, Settings
+from rlx.redaction import hide_passwords
 
 MOST_AUTO_WORKERS = 8  # so that one run does not take over a large machine
 
@@ -42,15 +43,18 @@ class EnvConfig(Settings):
             return {**values, "name": str(values.get("id")).rpartition(":")[2]}
         return values
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _settle_auto(cls, values: Any) -> Any:
-        """Here, so that a stored config never says `auto`."""
+    def _settle_auto(cls, values: Any, build: Callable[[Any], Self]) -> Self:
+        """Here, so that a stored config never says `auto`. Its pick is not the user's choice."""
+        settled: dict[str, Any] = {}
         if isinstance(values, dict) and values.get("wrappers", "auto") == "auto":
-            values = {**values, "wrappers": _usual_wrappers(values)}
+            settled["wrappers"] = _usual_wrappers(values)
         if isinstance(values, dict) and values.get("simulator") == "auto":
-            values = {**values, "simulator": _fastest_simulator(values)}
-        return values
+            settled["simulator"] = _fastest_simulator(values | settled)
+        config = build(values | settled if settled else values)
+        config.model_fields_set.difference_update(settled)
+        return config
 
     @property
     def shares_one_pool(self) -> bool:
@@ -61,7 +65,7 @@ class EnvConfig(Settings):
     @field_validator("kwargs", "wrappers", mode="before")
     @classmethod
     def _as_plain_data(cls, value: Any) -> Any:
-        return _plain(list(value) if isinstance(value, tuple) else value)
+        return hide_passwords(_plain(list(value) if isinstance(value, tuple) else value))
 
     @field_validator("workers", mode="before")
     @classmethod

@@ -94,7 +94,7 @@ class RunConfig(Settings):
         return ["steps", "episodes", *(f"algorithm.{key}" for key in self.algorithm.budget_keys)]
 
     def pack(self) -> str:
-        """For another process. Unlike JSON of `model_dump`, it keeps tuples and `given`."""
+        """For another process. Unlike `model_dump`, it keeps which keys were given."""
         return records.to_yaml({"config": self.model_dump(), "given": sorted(self.given())})
 
     @classmethod

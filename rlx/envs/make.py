@@ -22,7 +22,7 @@ from rlx.envs.arguments import arguments, decoded, with_shapes_as_tuples
 from rlx.envs.observations import Observations
 from rlx.envs.singles import OneOfVector, Pooled
 from rlx.envs.wrappers import ActionRepeat, EndOnLifeLoss, Score, time_limit, wrappers_of
-from rlx.errors import RlxError, suggestion
+from rlx.errors import RlxError, revealed, suggestion
 
 # Packages whose envs and wrappers are known to keep their state to themselves.
 KNOWN_PACKAGES = ("gymnasium.", "ale_py.", "rlx.")
@@ -131,7 +131,7 @@ def _make_simulator(config: EnvConfig, render: bool) -> gym.Env:
 
 
 def _settings(config: EnvConfig, render: bool) -> dict[str, Any]:
-    kwargs: dict[str, Any] = dict(config.kwargs)
+    kwargs: dict[str, Any] = revealed(config.kwargs)
     # Drawing slows some simulators severalfold, so only a wrapper that observes it may keep it.
     if not any("Render" in str(wrapper["_target_"]) for wrapper in config.wrappers):
         kwargs.pop("render_mode", None)
@@ -179,7 +179,8 @@ def _in_envpool(original: gym.Env) -> gym.Env:
 
 
 def _wrap(env: gym.Env, settings: Mapping[str, Any]) -> gym.Env:
-    given = {k: tuple(v) if isinstance(v, list) else v for k, v in decoded(settings).items()}
+    settings = decoded(revealed(settings))
+    given = {k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
     target = str(given.pop("_target_"))
     wrapper = locate(target, "env.wrappers")
     # A stored config may come from anyone, so it cannot name just any callable.

@@ -6,11 +6,10 @@ Its rows are step 0, the first update at or after each multiple of `eval.every_s
 import statistics
 from pathlib import Path
 
-import gymnasium as gym
-
 from rlx import records
 from rlx.agent import Agent
 from rlx.config import EnvConfig, RunConfig
+from rlx.envs.make import KNOWN_PACKAGES, find_spec
 from rlx.run import checkpoints
 from rlx.run.logs import Logs
 from rlx.run.stored import Evaluation, evaluate_agent
@@ -87,6 +86,5 @@ class Curve:
 
 
 def _has_independent_instances(env: EnvConfig) -> bool:
-    spec = gym.registry.get(env.id)
-    parts = [spec and spec.entry_point, *(wrapper["_target_"] for wrapper in env.wrappers)]
-    return all(str(part).startswith(("gymnasium.", "ale_py.", "rlx.")) for part in parts)
+    parts = [find_spec(env.id).entry_point, *(wrapper["_target_"] for wrapper in env.wrappers)]
+    return all(str(part).startswith(KNOWN_PACKAGES) for part in parts)

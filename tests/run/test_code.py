@@ -4,7 +4,10 @@ import importlib
 import sys
 import types
 
+import gymnasium as gym
+import pandas as pd
 import pytest
+from gymnasium.envs.registration import EnvSpec
 
 import rlx
 from rlx import records
@@ -168,6 +171,15 @@ def test_so_too_for_a_wrapper_that_training_imported(save_module, tmp_path):
     before = train(config, tmp_path / "run")["code"]
     path.write_text("x = 1")
     assert code_of(config) == before
+
+
+def test_what_a_script_registers_an_env_with_counts(pay, monkeypatch):
+    def of(prices):
+        spec = EnvSpec("Own-v1", "own_env:Own", kwargs={"data": pd.DataFrame({"price": prices})})
+        monkeypatch.setitem(gym.registry, spec.id, spec)
+        return code_of(small_run(spec.id))
+
+    assert of([1, 2]) == of([1, 2]) != of([1, 3])
 
 
 SCRIPT = """

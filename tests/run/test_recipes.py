@@ -38,6 +38,15 @@ def test_a_key_that_either_command_gave_must_agree(tmp_path, then, now):
         plan_run(run(NEW_RECIPE, **now), tmp_path)
 
 
+def test_another_pick_of_auto_is_no_conflict(tmp_path):
+    stop_at(0, small_run("CartPole-v1"), tmp_path)
+    config = small_run(EnvConfig(id="CartPole-v1", simulator="auto"))
+    assert config.env.simulator == "tensor"
+    assert plan_run(config, tmp_path).config.env.simulator == "gymnasium"
+    with pytest.raises(RlxError, match="simulator: gymnasium there, tensor here"):
+        plan_run(small_run(EnvConfig(id="CartPole-v1", simulator="tensor")), tmp_path)
+
+
 def test_the_given_keys_reach_another_process():
     config = RunConfig.unpack(run(OLD_RECIPE, gamma=0.9).pack())
     assert config == run(OLD_RECIPE, gamma=0.9)
