@@ -1,5 +1,5 @@
-"""From run folders and CSV files to statistics, figures and a verdict. See docs/analysis.md."""
+"""From runs and other tools' results to statistics, figures and a verdict. See docs/analysis.md."""
 
-from rlx.analysis.pipeline import Analysis, analyze, undecided
+from rlx.analysis.pipeline import Analysis, analyze, score_of, undecided
 
-__all__ = ["Analysis", "analyze", "undecided"]
+__all__ = ["Analysis", "analyze", "score_of", "undecided"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from rlx.analysis.groups import Group, bucket
+from rlx.analysis.runs import RLX
 from rlx.errors import RlxError, suggestion
 
 DEFAULT_BASELINES = ("ppo", "ga", "kl_ppo")
@@ -15,23 +16,29 @@ def pair_with_baseline(
     if baseline is not None and not _named(groups, baseline):
         labels = list(dict.fromkeys(group.label for group in groups))
         raise RlxError(
-            f"The baseline '{baseline}' is not among the finished runs, which are: "
+            f"The baseline '{baseline}' is not among the runs, which are: "
             f"{'; '.join(labels)}.{suggestion(baseline, labels)}"
         )
+    # In one order for all envs, so that they agree on the baseline where they can.
+    names = [baseline] if baseline else [*DEFAULT_BASELINES, *(g.algorithm for g in groups)]
     pairs: list[tuple[Group, Group]] = []
     for rivals in bucket(groups, lambda group: group.env).values():
-        names = [*DEFAULT_BASELINES, rivals[0].algorithm] if baseline is None else [baseline]
         if baselines := next(filter(None, (_named(rivals, name) for name in names)), None):
             pairs += _pairs(baselines, rivals)
     return pairs
 
 
 def _named(groups: Sequence[Group], name: str) -> list[Group]:
-    return (
-        [group for group in groups if group.label == name]
-        or [group for group in groups if group.algorithm == name]
+    def spellings(group: Group) -> tuple[str, ...]:
+        settings = ", ".join(f"{key}={value}" for key, value in group.swept.items())
+        return group.label, group.caption, f"{group.algorithm} ({settings})"
+
+    found = (
+        [group for group in groups if group.algorithm == name]
+        or [group for group in groups if name in spellings(group)]
         or [group for group in groups if group.algorithm.lower() == name.lower()]
     )
+    return [group for group in found if group.first.tool == RLX] or found
 
 
 def _pairs(baselines: list[Group], rivals: list[Group]) -> Iterator[tuple[Group, Group]]:
@@ -46,4 +53,6 @@ def _pairs(baselines: list[Group], rivals: list[Group]) -> Iterator[tuple[Group,
 
 
 def _swept_alike(one: Group, other: Group) -> bool:
+    if bool(one.first.tuned) != bool(other.first.tuned):
+        return False
     return all(other.swept.get(key, value) == value for key, value in one.swept.items())

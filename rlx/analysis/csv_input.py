@@ -1,143 +1,196 @@
-"""Results of other tools, from a CSV file in any of the forms that spreadsheets save."""
+"""Results as a table: a row for each run, episode or step, or a column for each algorithm."""
 
-import csv
-import io
+import copy
 import math
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from rlx.analysis.runs import Run
-from rlx.errors import RlxError
+from rlx.analysis.env_names import env_in
+from rlx.analysis.runs import Curve, Run
+from rlx.analysis.spreadsheet import Sheet, errors_naming, first_line, read_sheet
+from rlx.errors import RlxError, suggestion
+from rlx.identity import Identity
 
-COLUMNS = ("algorithm", "env", "seed", "return")
-# Known to describe an episode; any other column might be a setting.
-EPISODE_COLUMNS = frozenset({"episode", "length", "capped", ""})
-# Each separator and the decimal mark it goes with, for when the numbers do not tell.
-USUAL_DECIMAL_MARK = {",": ".", ";": ",", "\t": ".", "|": "."}
-MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none"})
-NUMBER = {
-    mark: re.compile(
-        rf"[+-]?(?:inf(?:inity)?|(?:(?:\d+|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+)"
-        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d+)?)"
-    )
-    for mark, thousands in (".,", ",.")
+# What a column can be, and the names that it goes by, the likeliest first.
+ROLES = {
+    "algorithm": "algorithm algo alg method agent variant exp_name",
+    "env": "env env_id environment env_name gym_id task game",
+    "seed": "seed random_seed run run_id trial name",
+    "return": "return eval/mean_reward eval/episodic_return eval_return_mean eval_return "
+    "eval_reward mean_return mean_reward final_return score reward",
+    "training_return": "training_return train_return rollout/ep_rew_mean ep_rew_mean "
+    "charts/episodic_return episodic_return",
+    "step": "env_steps global_step time/total_timesteps timesteps timestep step steps "
+    "total_timesteps",
+    "checkpoint": "checkpoint epoch iteration update generation _step",
+    "episode": "episode",
+    "status": "status state",
+    "setting": "",
 }
+KEYS = ("algorithm", "env", "seed")
+RETURNS = ("return", "training_return")
+IGNORED = ("length", "capped", "source")
+UNFINISHED = ("failed", "crashed", "killed", "running", "interrupted", "unfinished", "missing")
+SUMMARY = (
+    r"(?i)(?:grand )?(?:average|avg|mean|median|total|sum|overall|all|std|sd|stdev|min|max|diff"
+    r"|difference)\W*"
+)
 
-Row = tuple[int, list[str]]  # a line number and its cells
+type Columns = Sequence[tuple[str, str]]  # roles, and the columns that the user gives them
 
 
-def read_csv(path: Path) -> tuple[list[Run], list[str]]:
+def read_csv(path: Path, columns: Columns = ()) -> tuple[list[Run], list[str]]:
     """The file's runs, and the names of unread columns that could hide a setting."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        separator, header, rows = _find_table(text)
-        table = list(_select_columns(header, rows))
-        returns = _parse_returns([(line, cells[3]) for line, cells in table], separator)
-    except UnicodeDecodeError:
-        raise RlxError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    except (RlxError, csv.Error) as error:
-        raise RlxError(f"{path}: {error}") from None
-    if not table:
-        raise RlxError(f"{path} has no rows under its header.")
-
-    episodes = defaultdict(list)
-    for (_, (algorithm, env, seed, _)), value in zip(table, returns, strict=True):
-        episodes[algorithm, env, _plain_seed(seed)].append(value)
-    runs = [
-        Run(path, *identity, score=sum(values) / len(values), episode_returns=np.array(values))
-        for identity, values in episodes.items()
-    ]
-    return runs, [name for name in header if name not in {*COLUMNS, *EPISODE_COLUMNS}]
-
-
-def _rows(text: str, separator: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    for cells in reader:
-        if any(cells := [" ".join(cell.split()) for cell in cells]):
-            yield reader.line_num, cells
+    for role, _ in columns:
+        if role not in ROLES:
+            raise RlxError(f"A column can be {', '.join(ROLES)}.{suggestion(role, ROLES)}")
+    known = {*" ".join(ROLES.values()).split(), *(_plain(name) for _, name in columns)}
+    with errors_naming(path):
+        sheet = read_sheet(path, lambda name: _plain(name) in known)
+        roles, settings, unread = _assign(list(sheet.cells), columns)
+        table, unread = _long_table(sheet, roles, unread, path)
+        if table.empty:
+            raise RlxError("there are no rows under its header.")
+        _check_names(table)
+        table["seed"] = table["seed"].str.replace(r"^0*(\d+)(?:[.,]0{1,2})?$", r"\1", regex=True)
+        extra = sheet.cells.loc[table["line"], settings + unread].set_axis(table.index)
+        keys = [*(table[key] for key in KEYS), *(extra[name] for name in settings)]
+        _check_rows_are_episodes(table, keys, extra[unread])
+        runs = [
+            _run(path, rows, extra.loc[rows.index[0], settings].to_dict())
+            for _, rows in table.groupby(keys, sort=False)
+        ]
+    return runs, unread
 
 
-def _find_table(text: str) -> tuple[str, list[str], Iterator[Row]]:
-    """The header is the first row that names every column, which also settles the separator."""
-    fewest_missing = list(COLUMNS)
-    for separator in USUAL_DECIMAL_MARK:
-        rows = _rows(text, separator)
-        for _, cells in rows:
-            header = [cell.lower() for cell in cells]
-            missing = [name for name in COLUMNS if name not in header]
-            if not missing:
-                return separator, header, rows
-            fewest_missing = min(fewest_missing, missing, key=len)
-    raise RlxError(
-        f"no row names the columns {', '.join(COLUMNS)}. Missing: {', '.join(fewest_missing)}."
-    )
+def _plain(name: str) -> str:
+    return re.sub(r"[ -]+", "_", name.lower())
 
 
-def _select_columns(header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
-    for name in COLUMNS:
-        if header.count(name) > 1:
-            raise RlxError(f"there are {header.count(name)} columns named '{name}'. Keep one.")
-    places = [header.index(name) for name in COLUMNS]
-    unnamed = [place for place, name in enumerate(header) if not name and place > max(places)]
-    for line, cells in rows:
-        if any(cells[len(header) :]) or any(cells[at] for at in unnamed if at < len(cells)):
+def _assign(header: list[str], columns: Columns) -> tuple[dict[str, str], list[str], list[str]]:
+    """The column in each role, those that hold settings, and the rest."""
+    free = {_plain(name): name for name in header}
+    chosen = [(role, free.pop(_plain(name))) for role, name in columns if _plain(name) in free]
+    roles = {role: name for role, name in chosen if role != "setting"}
+    for role, names in ROLES.items():
+        if role not in roles and (found := [name for name in names.split() if name in free]):
+            roles[role] = free.pop(found[0])
+    unread = [name for plain, name in free.items() if plain not in IGNORED]
+    return roles, [name for role, name in chosen if role == "setting"], unread
+
+
+def _long_table(
+    sheet: Sheet, roles: Mapping[str, str], unread: list[str], path: Path
+) -> tuple[pd.DataFrame, list[str]]:
+    """A column for each role, with the line that each row came from."""
+    has_returns = bool(set(RETURNS) & set(roles))
+    is_wide = not has_returns and "algorithm" not in roles and bool(unread)
+    needed = {"seed": "seed" in roles, "return": has_returns or is_wide}
+    if missing := [role for role, is_there in needed.items() if not is_there]:
+        raise RlxError(
+            f"no row names the columns of a table of results. Missing: {', '.join(missing)}. "
+            f"If a column has another name, give it as --column {missing[0]}=NAME."
+        )
+    table = sheet.cells[list(roles.values())].set_axis(list(roles), axis=1)
+    for role in (*RETURNS, "step", "checkpoint"):
+        if role in roles:
+            table[f"has_{role}"], table[role] = table[role] != "", sheet.numbers(roles[role])
+    defaults = {"algorithm": path.stem, "env": env_in([path.stem]) or None, "status": ""}
+    table = table.assign(**{k: v for k, v in defaults.items() if k not in roles}, line=table.index)
+    if is_wide:
+        table, unread = pd.concat(_each_algorithm(table, sheet, unread)), []
+    return table.reset_index(drop=True), unread
+
+
+def _each_algorithm(table: pd.DataFrame, sheet: Sheet, names: list[str]) -> Iterator[pd.DataFrame]:
+    for name in names:
+        if re.fullmatch(SUMMARY, name):
+            raise RlxError(f"the column '{name}' sums up the others. Remove it.")
+        given = sheet.cells[name] != ""
+        rows = table.assign(algorithm=name, has_return=given, **{"return": sheet.numbers(name)})
+        if not {"step", "checkpoint"} & set(table):
+            rows["status"] = rows["status"].where(given, "missing")
+        yield rows
+
+
+def _check_names(table: pd.DataFrame) -> None:
+    seeds = table["seed"]
+    numbered = seeds.str.isdigit().any() or seeds.str.fullmatch(r"\D*\d+").mean() > 0.5
+    for key in KEYS:
+        if row := _first_row(table, table[key] == ""):
             raise RlxError(
-                f"line {line} has more cells than the header has names. "
-                "A name or number that holds the separator needs quotes."
-            )
-        cells += [""] * (len(header) - len(cells))
-        selected = [cells[place] for place in places]
-        if tuple(cell.lower() for cell in selected) == COLUMNS:
-            continue  # files joined end to end repeat their header
-        if "" in selected[:3]:
-            raise RlxError(
-                f"line {line} has no {COLUMNS[selected.index('')]}. "
+                f"line {row['line']} has no {key}. "
                 "Fill it in, or remove the line if it is a total or a remark."
             )
-        yield line, selected
+    table["env"] = table["env"].fillna("")
+    for key in KEYS:
+        odd = table[key].str.fullmatch(SUMMARY)
+        if key == "seed" and numbered:
+            odd |= ~seeds.str.contains(r"\d")
+        if row := _first_row(table, odd):
+            raise RlxError(
+                f"line {row['line']} has the {key} '{row[key]}', so it is not one run's result. "
+                "Remove the line if it sums up the others."
+            )
 
 
-def _parse_returns(cells: list[tuple[int, str]], separator: str) -> list[float]:
-    """One decimal mark holds for the whole column, so any clear number settles '1,234'."""
-    readings = {mark: [_number(cell, mark) for _, cell in cells] for mark in NUMBER}
-    rows = list(zip(cells, readings["."], readings[","], strict=True))
-    for (line, cell), with_point, with_comma in rows:
-        if with_point is None and with_comma is None:
-            raise RlxError(f"line {line}: the return '{cell}' is not a number.")
-    marks = [mark for mark, values in readings.items() if None not in values]
-    if not marks:
-        (line, cell), (other_line, other) = (cells[v.index(None)] for v in readings.values())
-        raise RlxError(
-            f"line {line} has a decimal comma ('{cell}') and line {other_line} a decimal point "
-            f"('{other}'). Use one of them throughout."
-        )
-    if len(marks) == 2:
-        usual = USUAL_DECIMAL_MARK[separator]
-        for (line, cell), with_point, with_comma in rows:
-            if with_point != with_comma and cell.lower() not in MISSING and usual not in cell:
-                raise RlxError(
-                    f"line {line}: the return '{cell}' could be {with_point:g} or {with_comma:g}. "
-                    "Save the column without thousands separators, and not with three decimals."
-                )
-        marks = [usual]
-    return [value for value in readings[marks[0]] if value is not None]
+def _check_rows_are_episodes(
+    table: pd.DataFrame, keys: list[pd.Series], unread: pd.DataFrame
+) -> None:
+    """Rows of one run and step are averaged, which is wrong if they differ in a setting."""
+    for role in ("step", "checkpoint"):
+        logged = table.filter(like="return").filter(like="has_").any(axis=1)
+        if role in table and table[role].notna().any():
+            if row := _first_row(table, table[role].isna() & logged):
+                raise RlxError(f"line {row['line']} has no {role}.")
+            keys = [*keys, table[role]]
+    if "episode" in table:
+        keys = [*keys, table["episode"]]
+    first = unread.groupby(keys).transform("first")
+    for name in unread:
+        if row := _first_row(table, first[name].notna() & (first[name] != unread[name])):
+            raise RlxError(
+                f"line {row['line']} repeats a run with another '{name}'. Say what that column is: "
+                f"--column setting={name}, or algorithm, step or episode in place of setting."
+            )
 
 
-def _number(cell: str, mark: str) -> float | None:
-    cell = cell.lower().replace("−", "-")
-    if cell in MISSING:
-        return math.nan
-    if not NUMBER[mark].fullmatch(cell):
-        return None
-    thousands = "," if mark == "." else "."
-    return float(re.sub(f"[{thousands} '’]", "", cell).replace(mark, "."))
+def _first_row(table: pd.DataFrame, where: pd.Series) -> dict[str, object] | None:
+    index = first_line(where)
+    return None if index is None else table.loc[index].to_dict()
 
 
-def _plain_seed(seed: str) -> str:
-    """Seeds 7, 07 and 7.0 are one run."""
-    whole = re.fullmatch(r"0*(\d+)(?:[.,]0{1,2})?", seed)
-    return whole[1] if whole else seed
+def _run(path: Path, rows: pd.DataFrame, settings: dict[str, str]) -> Run:
+    algorithm, env, seed = rows[list(KEYS)].iloc[0]
+    run = Run(path, algorithm, env, seed, identity=Identity(settings), tool="csv")
+    if states := set(rows["status"].str.lower()) & set(UNFINISHED):
+        return copy.replace(run, problem=f"{algorithm}, seed {seed}, is {states.pop()}.")
+    (returns, evaluation_curve), (training, curve) = (_series(rows, role) for role in RETURNS)
+    if not len(returns) and not len(training):
+        returns = np.array([math.nan])
+    return copy.replace(
+        run,
+        score=float(returns.mean()) if len(returns) else math.nan,
+        episode_returns=returns,
+        evaluation_curve=evaluation_curve,
+        curve=curve,
+        training_score=float(training.mean()) if len(training) and not curve else None,
+        env_steps=float(rows["step"].max()) if "step" in rows else math.nan,
+    )
+
+
+def _series(rows: pd.DataFrame, role: str) -> tuple[np.ndarray, Curve | None]:
+    """The values at the last step, and the curve if there are several steps."""
+    if role not in rows or not rows[f"has_{role}"].any():
+        return np.empty(0), None
+    order = [key for key in ("step", "checkpoint") if key in rows and rows[key].nunique() > 1]
+    if not order:
+        return rows[role].to_numpy(), None
+    rows = rows[rows[f"has_{role}"]]  # a logger leaves the cells of other metrics empty
+    last = rows.loc[rows[order[0]] == rows[order[0]].max(), role].to_numpy()
+    means = rows.groupby(order[0])[role].mean()
+    return last, Curve.of(means.index, means) if order[0] == "step" else None

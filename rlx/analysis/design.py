@@ -11,7 +11,7 @@ from rlx.records import atomic_write
 
 DESIGN = "rlx-design.json"
 BATCH = 5
-MOST_SEEDS = 30
+MOST_SEEDS = 25
 
 
 @dataclass(frozen=True)

@@ -28,3 +28,15 @@ def interval(low: float, high: float) -> str:
 
 def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def plus_minus(value: float, low: float, high: float, decimals: int | None = None) -> str:
+    """The middle of an interval and half its width, to the same decimal place."""
+    if not math.isfinite(value):
+        return UNDEFINED
+    half = (high - low) / 2
+    if decimals is None:
+        size = max(abs(value), half if math.isfinite(half) else 0)
+        decimals = 0 if size >= 1000 or not size else max(1, 2 - math.floor(math.log10(size)))
+    margin = f" ± {fixed(half, decimals)}" if math.isfinite(half) else ""
+    return fixed(value, decimals) + margin

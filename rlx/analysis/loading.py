@@ -1,91 +1,142 @@
 """Finding the runs under the given paths, and keeping account of what was passed over."""
 
+import copy
+import functools
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rlx import records
-from rlx.analysis.csv_input import read_csv
-from rlx.analysis.runs import LeftOut, Run, read_run
+from rlx import records, redaction
+from rlx.analysis import log_input
+from rlx.analysis.csv_input import Columns, read_csv
+from rlx.analysis.design import read_design
+from rlx.analysis.env_names import with_common_env_names
+from rlx.analysis.formatting import count
+from rlx.analysis.runs import RLX, LeftOut, Run, read_run
 from rlx.errors import RlxError
+from rlx.identity import with_later_keys
 
 STUDY = "study.db"
 
 
 @dataclass
 class Loaded:
-    runs: list[Run] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)  # unfinished ones too: they bear on verdicts
     left_out: list[LeftOut] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def load(paths: Iterable[str | Path]) -> Loaded:
-    """Read run folders, folders that hold them at any depth, and CSV files."""
-    loaded = Loaded()
-    seen: set[Path] = set()
+def load(paths: Iterable[str | Path], columns: Columns = (), env: str | None = None) -> Loaded:
+    """Read run folders, other tools' logs, folders that hold them at any depth, and CSV files."""
+    loader = _Loader()
     for path in map(Path, paths):
         if not path.exists():
             raise RlxError(f"{path} does not exist.")
         if path.is_dir():
-            _load_tree(path, seen, loaded)
-        elif _first_visit(path, seen, loaded):
-            _load_csv(path, loaded)
-    return loaded
-
-
-def _load_csv(path: Path, loaded: Loaded) -> None:
-    runs, unread = read_csv(path)
-    loaded.runs += runs
-    if unread:
-        loaded.notes.append(
-            f"These columns of {path} were not read: {', '.join(unread)}. "
-            "Rows that differ only in them are pooled."
+            loader.read_tree(path)
+        elif loader.first_visit(path):
+            loader.read_file(path, columns)
+    runs = with_common_env_names(loader.runs, env)
+    identities = with_later_keys([run.identity for run in runs if run.tool == RLX])[::-1]
+    lost = []
+    if loader.unreadable:
+        lost = [f"{count(len(loader.unreadable), 'unreadable run')} may belong to either side."]
+    runs = [
+        copy.replace(
+            run,
+            algorithm=redaction.redact(run.algorithm),
+            env=redaction.redact(run.env),
+            identity=identities.pop() if run.tool == RLX else run.identity,
+            problem=run.problem and redaction.redact(run.problem),
+            cautions=(*run.cautions, *lost),
         )
+        for run in runs
+    ]
+    unfinished = [LeftOut(run.source, run.problem) for run in runs if run.problem]
+    return Loaded(runs, unfinished + loader.unreadable, loader.notes)
 
 
-def _load_tree(root: Path, seen: set[Path], loaded: Loaded) -> None:
-    def unreadable(error: OSError) -> None:
-        loaded.left_out.append(LeftOut(Path(error.filename), str(error)))
+class _Loader:
+    def __init__(self) -> None:
+        self.runs: list[Run] = []
+        self.unreadable: list[LeftOut] = []
+        self.notes: list[str] = []
+        self._seen: set[Path] = set()
+        self._design = functools.cache(read_design)
 
-    found = False
-    for name, children, files in os.walk(root, onerror=unreadable, followlinks=True):
-        folder = Path(name)
-        is_study = STUDY in files
-        if is_study and folder != root:
-            loaded.notes.append(f"{folder} is a tuning study; its trials are not compared.")
-        if (is_study and folder != root) or not _first_visit(folder, seen, loaded):
-            found = True
-            children.clear()
-            continue
-        if is_study:
-            loaded.notes.append(
-                f"{folder} is a tuning study. Its settings were chosen on these same scores, "
-                "so confirm any winner on fresh seeds."
+    def first_visit(self, path: Path) -> bool:
+        if (real := path.resolve()) in self._seen:
+            self.notes.append(f"{path} was given more than once, and counts once.")
+            return False
+        self._seen.add(real)
+        return True
+
+    def read_file(self, path: Path, columns: Columns) -> None:
+        if log_input.is_log(path.name):
+            folder = log_input.run_folder(path, path.parent)
+            self.runs.append(log_input.read_logs(folder, path.parent, [path]))
+            return
+        runs, unread = read_csv(path, columns)
+        self.runs += runs
+        if unread:
+            self.notes.append(
+                f"These columns of {path} were not read: {', '.join(unread)}. "
+                "If one holds a setting, name it with --column setting=NAME."
             )
-        is_run = _looks_like_run({*files, *children})
-        children[:] = sorted(child for child in children if not child.startswith("."))
-        if is_run:
-            found = True
-            try:
-                loaded.runs.append(read_run(folder))
-            except (RlxError, OSError) as error:
-                loaded.left_out.append(LeftOut(folder, str(error)))
-    if not found:
-        raise RlxError(
-            f"{root} holds no run folders: there is no {records.RESULT} under it. "
-            "A CSV file has to be named itself."
-        )
+
+    def read_tree(self, root: Path) -> None:
+        def unreadable(error: OSError) -> None:
+            self.unreadable.append(LeftOut(Path(error.filename), str(error)))
+
+        found, logs = False, defaultdict(list)
+        for name, children, files in os.walk(root, onerror=unreadable, followlinks=True):
+            folder, names = Path(name), {*files, *children}
+            children[:] = sorted(child for child in children if not child.startswith("."))
+            if STUDY in names and folder != root and not self._design(folder.parent.parent).tuned:
+                self.notes.append(f"{folder} is a tuning study; its trials are not compared.")
+            if (STUDY in names and folder != root) or not self.first_visit(folder):
+                found = True
+                children.clear()
+            elif _looks_like_run(names):
+                found = True
+                children[:] = [c for c in children if c not in (records.TENSORBOARD, records.NEXT)]
+                self._read_run(folder)
+            else:
+                for log in (folder / file for file in sorted(filter(log_input.is_log, files))):
+                    logs[log_input.run_folder(log, root)].append(log)
+        self.runs += [log_input.read_logs(folder, root, files) for folder, files in logs.items()]
+        if not found and not logs:
+            raise RlxError(
+                f"{root} holds no run folders: there is no {records.RESULT}, Stable-Baselines3 log "
+                "or TensorBoard file under it. A CSV file has to be named itself."
+            )
+
+    def _read_run(self, folder: Path) -> None:
+        try:
+            run = read_run(folder)
+        except (RlxError, OSError) as error:
+            self.unreadable.append(LeftOut(folder, redaction.redact(str(error))))
+            return
+        # Looked for above the given paths too: naming a sweep's runs one by one changes nothing.
+        real = folder.resolve()
+        for above in real.parents:
+            design = self._design(above)
+            if design.looks or design.tuned:
+                tuned = design.tuned.get(real.relative_to(above).as_posix(), run.tuned)
+                run = copy.replace(run, looks=(*run.looks, *design.looks), tuned=tuple(tuned))
+        if any((above / STUDY).exists() for above in real.parents[:4]) and not run.tuned:
+            caution = (
+                "These are a tuning study's trials, whose settings were chosen on these same "
+                "scores. Confirm any winner on fresh seeds."
+            )
+            run = copy.replace(run, cautions=(caution,))
+        self.runs.append(run)
 
 
 def _looks_like_run(names: set[str]) -> bool:
     """A run that lost its result, or died before writing one, must be reported too."""
-    return bool({records.RESULT, ".hydra"} & names) or {records.CONFIG, records.PROGRESS} <= names
-
-
-def _first_visit(path: Path, seen: set[Path], loaded: Loaded) -> bool:
-    if (real := path.resolve()) in seen:
-        loaded.notes.append(f"{path} was given more than once, and counts once.")
-        return False
-    seen.add(real)
-    return True
+    if records.RESULT in names or {records.CONFIG, records.PROGRESS} <= names:
+        return True
+    return ".hydra" in names and not any(map(log_input.is_log, names))

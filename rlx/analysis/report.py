@@ -1,117 +1,124 @@
-"""The analysis folder: the tables, the figures, and the page that shows them all."""
+"""A report's files: the tables, the figures, and the page that shows them all."""
 
 import base64
-import hashlib
-import heapq
-import math
-import re
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+import itertools
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
+import pandas as pd
 
-from rlx.analysis import figures, stats, table_formats, tables
-from rlx.analysis.comparisons import Comparison
+from rlx.analysis import figures, readable_tables, stats, table_formats, tables
+from rlx.analysis.aggregate import Arm, Normalization
+from rlx.analysis.findings import Findings
 from rlx.analysis.formatting import count
-from rlx.analysis.groups import Group, bucket
+from rlx.analysis.groups import bucket
+from rlx.analysis.pictures import Pictures
+from rlx.analysis.readable_tables import Table
+from rlx.analysis.report_folder import FIGURES, REPORT, check_free, replace_report
 from rlx.analysis.runs import LeftOut
-from rlx.analysis.verdicts import Verdict
-from rlx.errors import RlxError
-from rlx.records import atomic_write
+from rlx.analysis.verdicts import ACROSS_ENVS, Verdict
 
-REPORT = "report.html"
-FIGURES = "figures"
-MOST_DRAWN = 20  # groups in a figure; more are illegible
+# The page and the Markdown have room for these. A paper has not.
+NOT_IN_LATEX = ("Welch t", "Welch p", "MWU p", "Hedges g", "SD", "Env steps", "Median", "Envs")
 
 
-def write_report(
-    out: Path,
-    groups: Sequence[Group],
-    comparisons: Sequence[Comparison],
-    verdicts: Sequence[Verdict],
-    notes: Sequence[str],
-    left_out: Sequence[LeftOut],
-    unit: str,
-) -> Path:
-    summary = tables.summary_table(groups)
-    exact = {
-        "summary": summary,
-        "comparisons": tables.comparisons_table(comparisons),
-        "scores": tables.scores_table(groups),
-    }
-    readable = {
-        "summary": tables.readable_summary(summary),
-        "comparisons": tables.readable_comparisons(comparisons, unit),
-    }
-    files = {f"{name}.csv": table_formats.to_csv(table) for name, table in exact.items()}
-    for name, table in readable.items():
-        files[f"{name}.md"] = table_formats.to_markdown(table)
-        files[f"{name}.tex"] = table_formats.to_latex(table)
-    _refuse_to_replace_inputs([out / name for name in files], groups)
-    out.mkdir(parents=True, exist_ok=True)
+class Shown(NamedTuple):
+    """A figure as a page holds it."""
 
-    styles = figures.styles_for(group.label for group in groups)
-    pictures = {
-        env: dict(_draw(env, rivals, styles, out / FIGURES))
-        for env, rivals in bucket(groups, lambda group: group.env).items()
-    }
-    files[REPORT] = _template().render(
-        unit=unit,
-        runs=sum(len(group.runs) for group in groups),
-        tests=sum(each.outcome != "undefined" for each in comparisons),
-        verdicts=bucket(verdicts, lambda verdict: verdict.env),
-        pictures=pictures,
-        tables=readable,
-        notes=notes,
-        left_out=left_out,
-    )
-    for name, text in files.items():
-        with atomic_write(out / name) as file:
-            file.write(text.encode(errors="replace"))
-    return out / REPORT
+    name: str
+    png: str  # as base64
+    caption: str
+    is_wide: bool
 
 
-def _refuse_to_replace_inputs(outputs: Sequence[Path], groups: Sequence[Group]) -> None:
-    sources = {run.source for group in groups for run in group.runs if run.from_csv}
-    for output in filter(Path.exists, outputs):
-        if any(output.samefile(source) for source in sources):
-            raise RlxError(f"The analysis would replace its input {output}. Choose another --out.")
+@dataclass(frozen=True)
+class Report:
+    findings: Sequence[Findings]  # the primary metric's first
+    arms: Sequence[Arm]
+    normalization: Normalization
+    verdicts: Sequence[Verdict]
+    notes: Sequence[str]
+    left_out: Sequence[LeftOut]
+    unit: str
+    plots: Sequence[str]
+
+    def write(self, out: Path, inputs: Collection[Path]) -> str:
+        """Returns the verdicts and the main figure as HTML, for a notebook."""
+        exact, readable = self._tables()
+        texts = {f"{name}.csv": table_formats.to_csv(table) for name, table in exact.items()}
+        for name, (cells, notes, most_columns) in readable.items():
+            texts[f"{name}.md"] = table_formats.to_markdown(cells, notes)
+            narrow = cells if most_columns else cells.drop(columns=[*NOT_IN_LATEX], errors="ignore")
+            texts[f"{name}.tex"] = table_formats.to_latex(narrow, notes, most_columns)
+        check_free(out, [*texts, REPORT], inputs)  # before the figures, which take seconds
+        files, shown = self._figures()
+
+        by_env = bucket(self.verdicts, lambda verdict: verdict.env)
+        by_env = dict(sorted(by_env.items(), key=lambda item: item[0] != ACROSS_ENVS))
+        texts[REPORT] = _template("report").render(
+            report=self,
+            groups=self.findings[0].samples,
+            verdicts=by_env,
+            tables=readable,
+            shown=shown,
+        )
+        files |= {name: text.encode(errors="replace") for name, text in texts.items()}
+        replace_report(out, files, inputs)
+        return _template("notebook").render(
+            report=self, verdicts=by_env, shown=shown[:1], path=out / REPORT
+        )
+
+    def _tables(self) -> tuple[dict[str, pd.DataFrame], dict[str, Table]]:
+        primary, *others = self.findings
+        summary = tables.summary_table(primary.samples)
+        exact = {
+            "summary": summary,
+            "comparisons": tables.comparisons_table(primary.comparisons),
+            "scores": tables.scores_table(self.findings),
+        }
+        about = f"Differences in {primary.measure}."
+        readable = {
+            "results": readable_tables.results(summary, primary, self.arms, self.normalization),
+            "summary": readable_tables.summary(summary, primary),
+            "comparisons": readable_tables.comparisons(primary.comparisons, about, self.unit),
+        }
+        if self.arms:
+            exact["aggregate"] = tables.aggregate_table(self.arms, primary, self.normalization)
+            readable["aggregate"] = readable_tables.aggregate(
+                self.arms, primary, self.normalization
+            )
+        if secondary := [c for found in others for c in found.comparisons]:
+            about = f"Differences in {' and in '.join(found.measure for found in others)}."
+            exact["secondary"] = tables.comparisons_table(secondary)
+            readable["secondary"] = readable_tables.comparisons(secondary, about)
+        if not (settings := tables.settings_table(list(primary.samples))).empty:
+            exact["settings"], readable["settings"] = settings, readable_tables.settings(settings)
+        return exact, readable
+
+    def _figures(self) -> tuple[dict[str, bytes], list[Shown]]:
+        pictures = Pictures(self.findings[0])
+        files, shown = {}, []
+        for name, figure, caption, is_shown in itertools.chain(
+            pictures.learning_curves(),
+            pictures.across_envs(self.arms, self.normalization),
+            pictures.ablations(),
+            *map(pictures.diagnostic, self.plots),
+            pictures.scores(),
+        ):
+            rendered = figures.render(figure)
+            files |= {f"{FIGURES}/{name}.{kind}": content for kind, content in rendered.items()}
+            if is_shown:
+                png = base64.b64encode(rendered["png"]).decode()
+                shown.append(Shown(name, png, caption, figure.get_figwidth() > 1.5 * figures.WIDTH))
+        return files, shown
 
 
-def _draw(
-    env: str, groups: Sequence[Group], styles: Mapping[str, figures.Style], folder: Path
-) -> Iterator[tuple[str, str]]:
-    """Save an env's figures, and give each kind's PNG as base64 for the page."""
-    title = env
-    if len(groups) > MOST_DRAWN:
-        title = f"{env}: the best {MOST_DRAWN} of {len(groups)}"
-        groups = heapq.nlargest(MOST_DRAWN, groups, key=_mean_or_lowest)
-    curves = {
-        group.label: seeds
-        for group in groups
-        if (seeds := [run.curve for run in group.runs if run.curve and len(run.curve.x)])
-    }
-    drawn = {"curves": figures.curves_figure(curves, title, styles)} if curves else {}
-    drawn["scores"] = figures.scores_figure({g.label: g.scores for g in groups}, title, styles)
-    for kind, figure in drawn.items():
-        png = figures.save_figure(figure, folder, f"{kind}-{_file_name(env)}")
-        yield kind, base64.b64encode(png.read_bytes()).decode()
-
-
-def _mean_or_lowest(group: Group) -> float:
-    mean = stats.mean(group.scores)
-    return -math.inf if math.isnan(mean) else mean
-
-
-def _file_name(label: str) -> str:
-    """A name that no other label gets, even where the file system ignores case."""
-    plain = re.sub(r"[^a-z0-9_-]+", "_", label.lower())[:60]
-    if plain == label:
-        return plain
-    return f"{plain}-{hashlib.sha256(label.encode()).hexdigest()[:6]}"
-
-
-def _template() -> jinja2.Template:
+@functools.cache
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("rlx.analysis", "."),
         autoescape=True,
@@ -120,4 +127,4 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     helpers = {"count": count, "numeric_columns": table_formats.numeric_columns, "stats": stats}
-    return environment.get_template(f"{REPORT}.j2", globals=helpers)
+    return environment.get_template(f"{name}.html.j2", globals=helpers)

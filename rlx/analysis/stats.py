@@ -2,21 +2,23 @@
 
 import bisect
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.stats
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+from scipy.special import stdtr, stdtrit
 
-Floats = NDArray[np.float64]
+from rlx.analysis.rank_test import Floats, rank_test
 
 ALPHA = 0.05
 CONFIDENCE = 1 - ALPHA
 POWER = 0.8
-RESAMPLES = 10_000
+RESAMPLES = 2000
 MOST_SEEDS = 10_000
+# A range below this share of the difference is rounding or a solved task's jitter, not variance.
+NEGLIGIBLE_RANGE = 1e-4
 
 
 class Welch(NamedTuple):
@@ -35,35 +37,50 @@ class MannWhitney(NamedTuple):
 
 
 def why_undefined(baseline: Floats, scores: Floats, unit: str = "seed") -> str | None:
-    """The reason that Welch's test cannot be computed, if there is one."""
-    if not np.isfinite(np.concatenate([baseline, scores])).all():
+    """The reason that no test can be computed, if there is one."""
+    both = np.concatenate([baseline, scores])
+    if not np.isfinite(both).all():
         return "some scores are NaN or infinite"
     if min(len(baseline), len(scores)) < 2:
         return f"one {unit} supports no test; each side needs at least two"
-    if _constant(np.concatenate([baseline, scores])):
+    if constant(both):
         return "all scores are equal"
-    if _constant(baseline) and _constant(scores):
-        return "the scores do not vary on either side, so there is no variance to test against"
     return None
 
 
-def welch(baseline: Floats, scores: Floats) -> Welch:
-    """Two-sided; t is negative when the scores are higher than the baseline's."""
-    if why_undefined(baseline, scores):
+def welch(baseline: Floats, scores: Floats, alpha: float = ALPHA) -> Welch:
+    """Two-sided; t is negative when the scores are higher. Undefined if neither side varies."""
+    if not _varies(baseline, scores):
         return Welch()
-    with warnings.catch_warnings():
-        # SciPy warns when one side is constant, as on a solved task. The test is still defined.
-        warnings.filterwarnings("ignore", "Precision loss", RuntimeWarning)
-        test = scipy.stats.ttest_ind(baseline, scores, equal_var=False)
-    low, high = test.confidence_interval(CONFIDENCE)
-    return Welch(*map(float, (test.statistic, test.pvalue, test.df, -high, -low)))
+    sizes = np.array([len(baseline), len(scores)])
+    variances = np.array([baseline.var(ddof=1), scores.var(ddof=1)]) / sizes
+    df = 1 / (np.square(variances / variances.sum()) / (sizes - 1)).sum()
+    difference, error = mean_difference(baseline, scores), math.sqrt(variances.sum())
+    t, half = -difference / error, error * stdtrit(df, 1 - alpha / 2)
+    return Welch(*map(float, (t, 2 * stdtr(df, -abs(t)), df, difference - half, difference + half)))
 
 
 def mann_whitney(baseline: Floats, scores: Floats) -> MannWhitney:
     """Two-sided; U counts the pairs that the baseline wins, a tie as half."""
-    if not _repeated(baseline, scores) or _constant(np.concatenate([baseline, scores])):
+    if why_undefined(baseline, scores):
         return MannWhitney()
-    return MannWhitney(*map(float, scipy.stats.mannwhitneyu(baseline, scores)))
+    improvement, p = rank_test([(baseline, scores)])
+    return MannWhitney(round(2 * (1 - improvement) * len(baseline) * len(scores)) / 2, p)
+
+
+def difference_p(baseline: Floats, scores: Floats) -> float:
+    """Welch's p, or the exact rank test's where neither side varies."""
+    p = welch(baseline, scores).p
+    return mann_whitney(baseline, scores).p if math.isnan(p) else p
+
+
+def equivalence_p(baseline: Floats, scores: Floats, margin: float) -> float:
+    """Schuirmann's two one-sided tests, that the means differ by less than `margin`."""
+    if not _repeated(baseline, scores):
+        return math.nan
+    difference = mean_difference(baseline, scores)
+    p = difference_p(baseline + math.copysign(margin, difference), scores) / 2
+    return p if abs(difference) < margin else float(np.fmin(1 - p, 1))
 
 
 def holm(p_values: ArrayLike) -> Floats:
@@ -78,7 +95,7 @@ def holm(p_values: ArrayLike) -> Floats:
 
 def hedges_g(baseline: Floats, scores: Floats) -> float:
     """The gain over the baseline in pooled standard deviations, corrected for small samples."""
-    if why_undefined(baseline, scores):
+    if not _varies(baseline, scores):
         return math.nan
     df = len(baseline) + len(scores) - 2
     pooled_sd = math.sqrt((len(baseline) * baseline.var() + len(scores) * scores.var()) / df)
@@ -87,10 +104,7 @@ def hedges_g(baseline: Floats, scores: Floats) -> float:
 
 def probability_of_improvement(baseline: Floats, scores: Floats) -> float:
     """The chance that a random score beats a random baseline score, a tie as half."""
-    if not _repeated(baseline, scores):
-        return math.nan
-    wins = scipy.stats.mannwhitneyu(scores, baseline, method="asymptotic").statistic
-    return float(wins / (len(baseline) * len(scores)))
+    return rank_test([(baseline, scores)]).improvement if _repeated(baseline, scores) else math.nan
 
 
 def mean(scores: Floats) -> float:
@@ -106,53 +120,77 @@ def mean_difference(baseline: Floats, scores: Floats, axis: int = -1) -> Any:
     return scores.mean(axis) - baseline.mean(axis)
 
 
+def mean_interval(scores: Floats, alpha: float = ALPHA) -> tuple[Any, Any]:
+    """Student's interval for the mean over the first axis, which has a training seed a row."""
+    if not _repeated(scores):
+        return math.nan, math.nan
+    seeds = len(scores)
+    half = scores.std(axis=0, ddof=1) / math.sqrt(seeds) * stdtrit(seeds - 1, 1 - alpha / 2)
+    return scores.mean(axis=0) - half, scores.mean(axis=0) + half
+
+
 def bootstrap_interval(
-    *samples: Floats, statistic: Callable[..., Any] = np.mean, resamples: int = RESAMPLES
+    *samples: Floats,
+    statistic: Callable[..., Any] = np.mean,
+    resamples: int = RESAMPLES,
+    alpha: float = ALPHA,
 ) -> tuple[Any, Any]:
-    """A percentile interval, the same on every call. Each sample has a training seed a row."""
+    """The statistic ± t times its bootstrap error, with each sample's seeds resampled apart.
+
+    Percentiles would cover 80% with three seeds. This widens as Student's interval does, by the
+    smallest sample's size. It is the same on every call.
+    """
     if not _repeated(*samples):
         return math.nan, math.nan
-    with warnings.catch_warnings():
-        # Constant scores rightly give an interval of no width.
-        warnings.simplefilter("ignore", scipy.stats.DegenerateDataWarning)
-        low, high = scipy.stats.bootstrap(
-            samples,
-            statistic,
-            n_resamples=resamples,
-            batch=max(1, 1_000_000 // sum(sample.size for sample in samples)),  # bounds memory
-            confidence_level=CONFIDENCE,
-            method="percentile",
-            rng=np.random.default_rng(0),
-        ).confidence_interval
-    return low, high
+    rng = np.random.default_rng(0)
+    batch = max(1, 1_000_000 // sum(sample.size for sample in samples))  # bounds memory
+    estimates = []
+    for start in range(0, resamples, batch):
+        count = min(batch, resamples - start)
+        drawn = [sample[rng.integers(len(sample), size=(len(sample), count))] for sample in samples]
+        estimates.append(statistic(*drawn, axis=0))
+    seeds = min(map(len, samples))
+    error = np.concatenate(estimates).std(axis=0) * math.sqrt(seeds / (seeds - 1))
+    centre, half = statistic(*samples, axis=0), error * stdtrit(seeds - 1, 1 - alpha / 2)
+    return centre - half, centre + half
 
 
 def seeds_needed(baseline: Floats, scores: Floats, alpha: float = ALPHA) -> float:
-    """Seeds a side for Welch's test to find the observed difference with probability POWER.
+    """Seeds a side for the test to find the observed difference with probability POWER.
 
     Infinite when MOST_SEEDS would not do.
     """
     if why_undefined(baseline, scores):
         return math.nan
     variances = np.array([baseline.var(ddof=1), scores.var(ddof=1)])
-    effect = abs(mean_difference(baseline, scores)) / math.sqrt(variances.sum())
-    df_per_seed = 1 / np.square(variances / variances.sum()).sum()
 
     def enough(seeds: int) -> bool:
-        df = (seeds - 1) * df_per_seed
-        critical = scipy.stats.t.isf(alpha / 2, df)
+        effect = abs(mean_difference(baseline, scores)) / math.sqrt(variances.sum())
+        df = (seeds - 1) / np.square(variances / variances.sum()).sum()
+        critical = stdtrit(df, 1 - alpha / 2)
         # Far beyond the critical value the power is 1, and the noncentral t stops converging.
         shift = min(effect * math.sqrt(seeds), 10 * critical)
         return bool(scipy.stats.nct.sf(critical, df, shift) >= POWER)
 
-    seeds = bisect.bisect_left(range(MOST_SEEDS + 1), True, lo=2, key=enough)
+    def enough_orderings(seeds: int) -> bool:
+        return 2 / math.comb(2 * seeds, seeds) < alpha
+
+    key = enough if _varies(baseline, scores) else enough_orderings
+    seeds = bisect.bisect_left(range(MOST_SEEDS + 1), True, lo=2, key=key)
     return seeds if seeds <= MOST_SEEDS else math.inf
+
+
+def constant(values: Floats) -> bool:
+    # Equal returns summed in another order differ in their last bits; that is not variance.
+    return bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
 
 
 def _repeated(*samples: Floats) -> bool:
     return all(len(sample) >= 2 and np.isfinite(sample).all() for sample in samples)
 
 
-def _constant(values: Floats) -> bool:
-    # Equal returns summed in another order differ in their last bits; that is not variance.
-    return bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
+def _varies(baseline: Floats, scores: Floats) -> bool:
+    if why_undefined(baseline, scores):
+        return False
+    negligible = NEGLIGIBLE_RANGE * abs(mean_difference(baseline, scores))
+    return any(np.ptp(side) > negligible and not constant(side) for side in (baseline, scores))

@@ -1,22 +1,19 @@
-"""The findings in plain language, with what a reader should know before trusting them."""
+"""The findings in plain language."""
 
 import math
 import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rlx.analysis import stats
-from rlx.analysis.comparisons import Comparison
-from rlx.analysis.formatting import count, number, p_value
-from rlx.analysis.groups import Group, bucket, setting_text, varying_settings
+from rlx.analysis import cautions, stats
+from rlx.analysis.aggregate import Arm, Overall
+from rlx.analysis.comparisons import Comparison, Outcome
+from rlx.analysis.findings import Findings
+from rlx.analysis.formatting import count, fixed, number, p_value
+from rlx.analysis.groups import Group, bucket
+from rlx.analysis.metrics import Sample
 
-# Budgets are rounded up to whole rollouts or generations, so a small gap means nothing.
-BUDGET_TOLERANCE = 0.1
-
-EPISODE_CAUTION = (
-    "This tests the evaluation episodes of these particular trained models, "
-    "and says nothing about training."
-)
+ACROSS_ENVS = "across envs"
 
 
 class Verdict(NamedTuple):
@@ -25,103 +22,140 @@ class Verdict(NamedTuple):
     headline: str
     evidence: Sequence[str]
     cautions: Sequence[str] = ()
+    secondary: Sequence[str] = ()
 
     def __str__(self) -> str:
-        return " ".join([f"{self.env}: {self.headline}", *self.evidence, *self.cautions])
+        parts = [*self.evidence, *self.secondary, *self.cautions]
+        return " ".join([f"{self.env}: {self.headline}", *parts])
 
 
-def verdicts(groups: Sequence[Group], comparisons: Sequence[Comparison]) -> list[Verdict]:
-    """One for each comparison, then a summary of each group that had nothing to face."""
-    compared = {group for each in comparisons for group in (each.baseline, each.group)}
+def verdicts(findings: Sequence[Findings], arms: Sequence[Arm] = ()) -> list[Verdict]:
+    """One for each comparison, each group that had nothing to face, and each overall answer."""
+    primary = findings[0]
+    compared = {group for c in primary.comparisons for group in (c.baseline, c.group)}
+    by_label = {arm.label: arm for arm in arms}
+    each_env = zip(*(found.comparisons for found in findings), strict=True)
+    across = zip(*(found.overall for found in findings), strict=True)
     return [
-        *(
-            Verdict(c.group.env, c.outcome, _headline(c), list(_evidence(c)), list(_cautions(c)))
-            for c in comparisons
-        ),
-        *(_summary(group) for group in groups if group not in compared),
+        *(_on_one_env(c, others) for c, *others in each_env),
+        *(_summary(g, sample) for g, sample in primary.samples.items() if g not in compared),
+        *(_across_envs(o, others, by_label) for o, *others in across if len(o.parts) > 1),
     ]
 
 
 def group_notes(groups: Sequence[Group]) -> Iterator[str]:
-    for names in ({group.algorithm for group in groups}, {group.env for group in groups}):
+    for names in ({group.algorithm for group in groups}, {group.first.env for group in groups}):
         for spellings in bucket(sorted(names), _bare_name).values():
             if len(spellings) > 1:
                 quoted = " and ".join(map(repr, spellings))
                 yield f"{quoted} are kept apart. If they are the same, spell them alike."
     for group in groups:
-        yield from _flaws(group)
+        subject = f"{group.label} on {group.env}"
+        commits = {str(run.result.get("git_commit")) for run in group.runs}
+        if len(commits) > 1:
+            yield f"{subject} pools runs from {len(commits)} different git commits."
+        scored = [run for run in group.runs if len(run.episode_returns)]
+        if seeds := [run.seed for run in scored if not math.isfinite(run.score)]:
+            yield f"{subject} has no finite score for seed {', '.join(seeds)}."
 
 
 def _bare_name(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().strip(" .\0")
 
 
-def _flaws(group: Group) -> Iterator[str]:
-    subject = f"{group.label} on {group.env}"
-    if capped := sum(run.capped_episodes for run in group.runs):
-        yield f"{subject}: {count(capped, 'evaluation episode')} stopped at the step cap."
-    commits = {str(run.result.get("git_commit")) for run in group.runs}
-    if len(commits) > 1:
-        yield f"{subject} pools runs from {len(commits)} different git commits."
-    if seeds := [run.seed for run in group.runs if not math.isfinite(run.score)]:
-        yield f"{subject} has no finite score for seed {', '.join(seeds)}."
+def _summary(group: Group, sample: Sample) -> Verdict:
+    mean, seeds = number(stats.mean(sample.values)), count(len(group.runs), "seed")
+    evidence = [
+        f"That is its mean {sample.measure}.",
+        "This env has no baseline to compare it with.",
+    ]
+    warnings = [*cautions.about_group(group), *sample.cautions]
+    headline = f"{group.label} scores {mean} over {seeds}."
+    return Verdict(group.env, "summary", headline, evidence, warnings)
 
 
-def _summary(group: Group) -> Verdict:
-    headline = (
-        f"{group.label} scores {number(stats.mean(group.scores))} "
-        f"over {count(len(group.runs), 'seed')}."
-    )
-    return Verdict(group.env, "summary", headline, ["This env has no baseline to compare it with."])
+def _on_one_env(c: Comparison, others: Sequence[Comparison]) -> Verdict:
+    headline = _headline(c.group.label, c.baseline.label, c.verdict)
+    if c.outcome == "equivalent":
+        headline = f"{headline.removesuffix('.')}, within ±{c.margin:g}."
+    elif c.unit == "episode" and c.outcome in ("better", "worse"):
+        name, baseline = c.group.label, c.baseline.label
+        headline = f"The trained models of {name} score {c.outcome} than those of {baseline}."
+    others = [other for other in others if other.outcome != "undefined" and not other.obstacle]
+    secondary = [
+        f"Secondary, by {o.sample.measure}: {o.outcome} ({number(o.mean)} against "
+        f"{number(o.mean_baseline)}, corrected p = {p_value(o.holm_p)})."
+        for o in others
+    ]
+    warnings = dict.fromkeys(caution for each in (c, *others) for caution in each.cautions)
+    return Verdict(c.group.env, c.outcome, headline, list(_evidence(c)), list(warnings), secondary)
 
 
-def _headline(c: Comparison) -> str:
-    name, baseline = c.group.label, c.baseline.label
-    if c.outcome == "undefined":
-        return f"{name} against {baseline} is undefined: {c.why_undefined}."
-    if c.outcome == "inconclusive":
-        return f"{name} is not shown to differ from {baseline}."
-    if c.unit == "episode":
-        return f"The trained models of {name} score {c.outcome} than those of {baseline}."
-    return f"{name} is {c.outcome} than {baseline}."
+def _across_envs(o: Overall, others: Sequence[Overall], arms: dict[str, Arm]) -> Verdict:
+    evidence = []
+    if not o.obstacle:
+        beats = "beats" if o.parts[0].metric.sign else "is above"
+        evidence.append(
+            f"Over {len(o.parts)} envs, one of its runs {beats} one of the baseline's with "
+            f"probability {fixed(o.probability_of_improvement)} (stratified rank test, corrected "
+            f"p = {p_value(o.holm_p)})."
+        )
+        sides = [arms[label] for label in (o.label, o.baseline) if label in arms]
+        if {len(arm.groups) for arm in sides} == {len(o.parts)}:
+            iqm, baseline_iqm = (fixed(arm.estimates["iqm"].value) for arm in sides)
+            evidence.append(f"Normalised IQM {iqm} against {baseline_iqm}.")
+    secondary = [
+        f"Secondary, by {other.parts[0].metric.name}: {other.outcome} (probability "
+        f"{fixed(other.probability_of_improvement)}, corrected p = {p_value(other.holm_p)})."
+        for other in others
+        if not other.obstacle
+    ]
+    headline = _headline(o.label, o.baseline, o.verdict)
+    return Verdict(ACROSS_ENVS, o.outcome, headline, evidence, o.cautions, secondary)
+
+
+def _headline(name: str, baseline: str, verdict: tuple[Outcome, str | None]) -> str:
+    match verdict:
+        case "undefined", reason:
+            return f"{name} against {baseline} is undefined: {reason}."
+        case "withheld", reason:
+            return f"The verdict on {name} against {baseline} is withheld: {reason}."
+        case "inconclusive", _:
+            return f"{name} is not shown to differ from {baseline}."
+        case "equivalent", _:
+            return f"{name} is equivalent to {baseline}."
+    return f"{name} is {verdict[0]} than {baseline}."
 
 
 def _evidence(c: Comparison) -> Iterator[str]:
+    if not c.n or not c.n_baseline:
+        return
     means = (
-        f"Mean return {number(c.mean)} over {count(c.n, c.unit)} against "
+        f"Mean {c.sample.measure}: {number(c.mean)} over {count(c.n, c.unit)} against "
         f"{number(c.mean_baseline)} over {c.n_baseline:,}"
     )
-    if c.outcome == "undefined":
+    if math.isnan(c.welch.p) or c.obstacle:
         yield f"{means}."
-        return
-    yield (
-        f"{means}: a difference of {number(c.difference)} "
-        f"({stats.CONFIDENCE:.0%} interval {number(c.welch.low)} to {number(c.welch.high)})."
-    )
-    yield (
-        f"Welch's t = {c.welch.t:z.4f}, p = {p_value(c.welch.p)}, "
-        f"Holm-corrected p = {p_value(c.holm_p)}."
-    )
-    if c.outcome == "inconclusive" and c.unit == "seed":
+    else:
+        yield (
+            f"{means}, a difference of {number(c.difference)} "
+            f"({stats.CONFIDENCE:.0%} interval {number(c.welch.low)} to {number(c.welch.high)})."
+        )
+    if not math.isnan(c.holm_p):
+        test = f"Welch's t = {c.welch.t:z.4f}"
+        if math.isnan(c.welch.p):
+            test = "Neither side varies, so by the exact rank test"
+        yield f"{test}, p = {p_value(c.survivors_p)}, {_corrected(c)} = {p_value(c.holm_p)}."
+    if not math.isnan(c.holm_equivalence_p):
+        yield f"For lying within ±{c.margin:g}, corrected p = {p_value(c.holm_equivalence_p)}."
+    if c.outcome == "inconclusive" and c.unit == "seed" and not c.has_failures:
         seeds = f"about {c.seeds_needed:,}"
         if math.isinf(c.seeds_needed):
             seeds = f"more than {stats.MOST_SEEDS:,}"
         yield f"A true difference of this size would need {seeds} seeds a side."
 
 
-def _cautions(c: Comparison) -> Iterator[str]:
-    if c.unit == "episode":
-        yield EPISODE_CAUTION
-    run, baseline_run = c.group.runs[0], c.baseline.runs[0]
-    if run.from_csv != baseline_run.from_csv:
-        yield "One side comes from a CSV file, so budgets and env settings could not be checked."
-    steps, baseline_steps = c.group.env_steps, c.baseline.env_steps
-    if abs(steps - baseline_steps) > BUDGET_TOLERANCE * max(steps, baseline_steps):
-        yield f"The budgets differ: {steps:,.0f} env steps a run against {baseline_steps:,.0f}."
-    unequal = [
-        f"{key} is {setting_text(run, key)} against {setting_text(baseline_run, key)}"
-        for key in varying_settings([run, baseline_run])
-        if not key.startswith("algorithm.")
-    ]
-    if unequal:
-        yield f"The settings differ: {'; '.join(unequal)}."
+def _corrected(c: Comparison) -> str:
+    also = [f"over {len(c.looks)} looks"] * (len(c.looks) > 1)
+    also += ["with the missing seeds against it"] * c.has_failures
+    return " ".join(["Holm-corrected p", *also])

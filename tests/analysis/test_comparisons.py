@@ -3,10 +3,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rlx.analysis import stats
+from rlx.analysis import undecided
 from rlx.analysis.comparisons import compare
+from rlx.analysis.design import looks, record_looks, record_tuned
+from rlx.analysis.findings import find
 from rlx.analysis.groups import group_runs
 from rlx.analysis.loading import load
+from rlx.analysis.metrics import Final
 from rlx.analysis.runs import Run
 from rlx.analysis.verdicts import verdicts
 from rlx.errors import RlxError
@@ -23,14 +26,10 @@ def pairs(sweep, baseline=None):
 
 
 def verdict_lines(*paths, **options):
-    groups = groups_in(*paths)
-    return list(map(str, verdicts(groups, compare(groups, **options))))
+    return list(map(str, verdicts(find(groups_in(*paths), [Final()], **options))))
 
 
-def test_false_positives_are_one_in_twenty_by_seed_and_rife_by_episode(monkeypatch):
-    # The verdict does not use these two, and they take most of the time.
-    monkeypatch.setattr(stats, "bootstrap_interval", lambda *samples, statistic: None)
-    monkeypatch.setattr(stats, "seeds_needed", lambda *samples: None)
+def test_false_positives_are_one_in_twenty_by_seed_and_rife_by_episode():
     rng = np.random.default_rng(0)
 
     def significant(unit):
@@ -128,7 +127,7 @@ def test_a_mistyped_baseline_or_unit_is_refused(sweep, write_runs):
 
 def test_unequal_budgets_and_env_settings_are_said(sweep, write_runs):
     write_runs("ppo", LOW, settings={"env.num_envs": 8, "algorithm.lr": 0.1})
-    write_runs("poem", HIGH, settings={"env.num_envs": 8, "algorithm.lr": 0.2}, env_steps=3072)
+    write_runs("poem", HIGH, settings={"env.num_envs": 8, "algorithm.lr": 0.1}, env_steps=3072)
     write_runs("ga", HIGH, settings={"env.num_envs": 1, "steps": 9000})
     fair, unfair = verdict_lines(sweep)
     assert "differ:" not in fair
@@ -149,3 +148,59 @@ def test_csv_runs_are_compared_with_run_folders_but_never_pooled(sweep, write_ru
     (line,) = verdict_lines(table, sweep)
     assert "ppo (source=csv) is better than ppo." in line
     assert "could not be checked" in line
+
+
+def test_scores_that_do_not_vary_get_an_exact_test(sweep, write_runs):
+    write_runs("ppo", [9] * 10)
+    write_runs("poem", [500] * 10)
+    write_runs("ga", [500] * 3)
+    write_runs("ppo", [200] * 3, env="acrobot")
+    write_runs("poem", [500, 500, 500 + 1e-5], env="acrobot")
+    ten, _, three = compare(groups_in(sweep))
+    assert (ten.outcome, ten.p) == ("better", pytest.approx(2 / 184_756))
+    assert (three.outcome, three.p) == ("inconclusive", pytest.approx(0.1))
+    assert "by the exact rank test" in verdict_lines(sweep)[0]
+
+
+@pytest.mark.parametrize(
+    ("scores", "margin", "outcome"),
+    [
+        ([10, 11, 12, 13], 5, "equivalent"),
+        ([10, 11, 12, 13], 1, "inconclusive"),
+        ([10, 11, 12, 13], {"acrobot": 5}, "inconclusive"),
+        ([10, 11, 12, 13, None], 5, "inconclusive"),
+        ([30, 31, 32, 33], 5, "better"),
+        ([30, 31, 32, 33], 50, "equivalent"),
+    ],
+)
+def test_a_margin_allows_equivalence(sweep, write_runs, scores, margin, outcome):
+    write_runs("ppo", [10, 11, 12, 13])
+    write_runs("poem", scores)
+    assert compare(groups_in(sweep), margin=margin)[0].outcome == outcome
+
+
+def test_two_algorithms_that_always_solve_a_task_are_equivalent(sweep, write_runs):
+    for name in ("ppo", "poem"):
+        write_runs(name, [500] * 5)
+    assert "poem is equivalent to ppo, within ±10." in verdict_lines(sweep, margin=10)[0]
+
+
+def test_tuned_runs_face_the_tuned_baseline(sweep, write_runs):
+    for name, lr in (("ppo", 0.0123456789), ("poem", 0.0234567891)):
+        write_runs(name, LOW, settings={"algorithm.lr": 0.1})
+        record_tuned(sweep, write_runs(name, HIGH, settings={"algorithm.lr": lr}), ["algorithm.lr"])
+    write_runs("ga", LOW)
+    assert pairs(sweep) == [("ppo", "poem"), ("ppo (tuned)", "poem (tuned)"), ("ppo", "ga")]
+    assert "Each side has its own tuned algorithm.lr." in verdict_lines(sweep)[1]
+    assert "Only ppo (tuned) was tuned" in verdict_lines(sweep, baseline="ppo (tuned)")[0]
+
+
+def test_the_looks_of_a_sweep_count_in_every_later_analysis(sweep, write_runs):
+    folders = write_runs("ppo", [1, 2, 3, 4, 5]) + write_runs("poem", [3.5, 4.5, 5.5, 6.5, 7.5])
+    assert undecided(sweep) == set()
+    record_looks(sweep, looks())
+    (comparison,) = compare(groups_in(*folders))
+    assert comparison.welch.p < 0.05 < comparison.holm_p
+    assert comparison.welch.low < 0
+    assert undecided(sweep) == set(folders)
+    assert undecided(sweep, margin=20) == set()

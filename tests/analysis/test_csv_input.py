@@ -49,7 +49,14 @@ def test_spreadsheet_forms_give_the_same_runs(write_csv, form):
     [
         ("", "no row names the columns"),
         (HEADER, "no rows under its header"),
-        ("algorithm;env;seed;reward\n", "Missing: return"),
+        ("algorithm;env;seed;perf\n", "Missing: return.*--column return=NAME"),
+        (HEADER + "a,b,0,1\na,b,1,2\na,b,Average,1.5", "line 4 has the seed 'Average'"),
+        (HEADER + "a,b,0,1\n\na,b,Mittelwert,1", "line 4 has the seed 'Mittelwert'"),
+        (HEADER + "a,b,0,1\na,Total,0,1", "line 3 has the env 'Total'"),
+        ("seed,ppo,mine\n0,1,2\nMean,1,2", "line 3 has the seed 'Mean'"),
+        ("seed,ppo,mine,Difference\n0,1,2,1", "'Difference' sums up the others"),
+        ("algo,seed,lr,return\na,0,0.1,1\na,0,0.2,9", "line 3 repeats a run with another 'lr'"),
+        ("algo,seed,step,return\na,0,1,1\na,0,,9", "line 3 has no step"),
         ("algorithm,env,seed,return,Return\na,b,0,1,2", "2 columns named 'return'"),
         (HEADER + "a,b,0,1,5", "line 2 has more cells"),
         ("algorithm,env,seed,return,\na,b,0,1,5", "line 2 has more cells"),
@@ -79,3 +86,44 @@ def test_a_missing_return_is_not_skipped(write_csv, cell):
 def test_a_column_that_may_hold_a_setting_is_noted(write_csv):
     (note,) = load([write_csv("algorithm,env,seed,episode,lr,return\na,b,0,0,0.1,5")]).notes
     assert "not read: lr." in note
+
+
+def test_a_step_column_makes_a_curve_whose_end_is_the_score(write_csv):
+    rows = "a,b,0,200,8\na,b,0,200,10\na,b,0,100,90\n"
+    (run,), _ = read_csv(write_csv(f"algorithm,env,seed,step,return\n{rows}"))
+    assert (run.score, run.env_steps) == (9, 200)
+    assert (list(run.evaluation_curve.x), list(run.evaluation_curve.y)) == ([100, 200], [90, 9])
+
+
+def test_checkpoints_that_are_not_env_steps_give_only_the_last_score(write_csv):
+    (run,), _ = read_csv(write_csv("algo,seed,epoch,return\na,0,1,90\na,0,2,9\n"))
+    assert (run.score, run.evaluation_curve) == (9, None)
+
+
+def test_a_weights_and_biases_export(write_csv):
+    table = write_csv(
+        '"Name","State","algo","env_id","seed","global_step","eval/mean_reward","rollout/ep_rew_mean"\n'
+        "sunny-1,finished,ppo,CartPole-v1,0,100,400,\n"
+        "sunny-1,finished,ppo,CartPole-v1,0,200,,300\n"
+        "rainy-2,crashed,ppo,CartPole-v1,1,100,20,\n"
+    )
+    (finished, crashed), _ = read_csv(table)
+    assert (finished.env, finished.score, list(finished.curve.y)) == ("CartPole-v1", 400, [300])
+    assert "crashed" in crashed.problem
+
+
+def test_a_column_for_each_algorithm(write_csv):
+    runs, _ = read_csv(write_csv("Seed;PPO;mine\n0;1,5;3\n1;2;\n", "cartpole.csv"))
+    assert {run.env for run in runs} == {"cartpole"}
+    assert [(r.algorithm, r.score) for r in runs if not r.problem] == [
+        ("PPO", 1.5),
+        ("PPO", 2),
+        ("mine", 3),
+    ]
+    assert runs[-1].problem == "mine, seed 1, is missing."
+
+
+def test_columns_can_be_given_their_roles(write_csv, report):
+    table = write_csv("policy,seed,lr,perf\na,0,0.1,1\na,0,0.2,9\n")
+    analysis = report(table, columns={"algorithm": "policy", "return": "perf", "setting": "lr"})
+    assert [(g.label, *g.scores) for g in analysis.groups] == [("a (lr=0.1)", 1), ("a (lr=0.2)", 9)]

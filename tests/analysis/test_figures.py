@@ -15,7 +15,7 @@ def test_the_band_averages_different_grids_where_all_seeds_have_data():
     band = mean_band([line([0, 7, 100], slope=1), line([10, 20, 30, 80], slope=3)])
     assert (band.x[0], band.x[-1]) == (10, 80)
     assert band.mean == pytest.approx(2 * band.x)
-    assert (band.low, band.high) == (pytest.approx(band.x), pytest.approx(3 * band.x))
+    assert band.high - band.mean == pytest.approx(12.706 * band.x, rel=1e-4)  # t with one degree
 
 
 def test_curves_that_never_overlap_are_drawn_one_by_one():

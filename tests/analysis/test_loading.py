@@ -26,7 +26,7 @@ def test_a_run_is_read_at_any_depth(sweep, write_runs):
 def test_unfinished_runs_are_left_out_with_the_reason(sweep, write_runs, status, reason):
     (folder,) = write_runs("ppo", [1], status=status, error="NaN loss", eval_return_mean=None)
     loaded = load([sweep])
-    assert not loaded.runs
+    assert reason in loaded.runs[0].problem
     assert loaded.left_out[0].source == folder
     assert reason in loaded.left_out[0].reason
 
@@ -41,7 +41,7 @@ def test_a_damaged_run_does_not_stop_the_others(sweep, write_runs, name, content
     if content is not None:
         (damaged / name).write_bytes(content)
     loaded = load([sweep])
-    assert [run.source for run in loaded.runs] == [whole]
+    assert [run.source for run in loaded.runs if not run.problem] == [whole]
     assert name in loaded.left_out[0].reason
 
 
@@ -58,7 +58,7 @@ def test_tuning_trials_are_read_only_when_asked_for(sweep, write_runs):
     assert [run.score for run in parent.runs] == [1]
     assert "not compared" in parent.notes[0]
     assert [run.score for run in study.runs] == [8, 9]
-    assert "fresh seeds" in study.notes[0]
+    assert "fresh seeds" in study.runs[0].cautions[0]
 
 
 def test_a_folder_reached_twice_counts_once(sweep, write_runs):
@@ -104,12 +104,10 @@ def test_a_changed_task_labels_the_env_and_other_settings_the_algorithm(sweep, w
     ]
 
 
-def test_capped_episodes_and_mixed_commits_are_noted(sweep, write_runs):
+def test_mixed_commits_are_noted(sweep, write_runs):
     folder, _ = write_runs("ppo", [1, 2], git_commit="abc")
-    (folder / records.EVALUATION).write_text("return,capped\n1,1\n1,0\n")
     records.write_result(folder, records.read_result(folder) | {"git_commit": "def"})
-    capped, commits = group_notes(group_runs(load([sweep]).runs)[0])
-    assert "1 evaluation episode stopped" in capped
+    (commits,) = group_notes(group_runs(load([sweep]).runs)[0])
     assert "2 different git commits" in commits
 
 
@@ -120,3 +118,28 @@ def test_names_that_look_alike_are_kept_apart_and_noted(sweep, write_runs):
     (note,) = group_notes(groups)
     assert len(groups) == 3
     assert "'PPO' and 'ppo' are kept apart" in note
+
+
+def test_labels_stay_short_and_the_settings_table_has_the_rest(sweep, write_runs, report, out):
+    for value in (0.1, 0.2):
+        write_runs("ppo", [1], settings={f"algorithm.{key}": value for key in "abc"})
+        write_runs("ga", [1], settings={f"algorithm.setting_{key}": value for key in "abc"})
+    ppo, _, ga, other = (label for _, label, _ in labels(sweep))
+    assert ppo == "ppo (a=0.1, b=0.1, c=0.1)"
+    assert len(ga) == 12
+    assert ga != other
+    report(baseline="ppo (algorithm.a=0.1, algorithm.b=0.1, algorithm.c=0.1)")
+    assert f"cartpole,{ga},algorithm.setting_c,0.1" in (out / "settings.csv").read_text()
+
+
+def test_groups_are_filtered_and_renamed(write_runs, report):
+    for env in ("cartpole", "acrobot"):
+        write_runs("ppo", [1, 2], env)
+        for lr in (1, 2, 3):
+            write_runs("spo", [1, 2], env, {"algorithm.lr": lr})
+    names = {"ppo": "PPO", "spo": "Ours", "spo (lr=1)": "Slow", "acrobot": "Acrobot"}
+    analysis = report(only=["acro*", "?po"], drop="*lr=3*", rename=names)
+    assert [(c.group.env, c.baseline.label, c.group.label) for c in analysis.comparisons] == [
+        ("Acrobot", "PPO", "Slow"),
+        ("Acrobot", "PPO", "Ours (algorithm.lr=2)"),
+    ]

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 def test_the_command_prints_a_verdict_and_writes_the_folder(sweep, write_runs, capsys):
     write_runs("ppo", [1, 2, 3])
     write_runs("poem", [11, 12, 13, 14])
-    write_runs("poem", [99], status="failed", error="out of memory")
+    write_runs("poem", [None], status="failed", error="out of memory")
     out = sweep / "analysis"
     main([str(sweep), "--out", str(out)])
 
@@ -27,8 +27,12 @@ def test_the_command_prints_a_verdict_and_writes_the_folder(sweep, write_runs, c
     assert report == f"Report: {out / 'report.html'}"
     assert "out of memory" in (out / "report.html").read_text(encoding="utf-8")
     assert {path.name for path in out.rglob("*.*")} == {
-        *("report.html", "scores.csv"),
-        *(f"{name}.{kind}" for name in ("summary", "comparisons") for kind in ("csv", "md", "tex")),
+        *("report.html", "scores.csv", "results.md", "results.tex", ".rlx-report.json"),
+        *(
+            f"{n}.{k}"
+            for n in ("summary", "comparisons", "secondary")
+            for k in ("csv", "md", "tex")
+        ),
         *(f"{name}-cartpole.{kind}" for name in ("curves", "scores") for kind in ("png", "pdf")),
     }
     (row,) = pd.read_csv(out / "comparisons.csv").to_dict("records")
@@ -38,21 +42,21 @@ def test_the_command_prints_a_verdict_and_writes_the_folder(sweep, write_runs, c
     assert list(pd.read_csv(out / "summary.csv")["mean"]) == [2, 12.5]
 
 
-def test_the_page_is_self_contained_and_names_stay_text(tmp_path, sweep, write_runs):
+def test_the_page_is_self_contained_and_names_stay_text(tmp_path, sweep, write_runs, drawn):
     env = "../<i>e</i>"
     write_runs("<b>x</b>", [1, 2], env=env)
     write_runs("=1+1", [3, 5], env=env)
-    write_runs("ppo", [0], status="failed", error="<script>alert(1)</script>")
+    write_runs("ppo", [None], error="<script>alert(1)</script>")
     page = analyze(sweep, tmp_path / "out").report.read_text(encoding="utf-8")
     assert not re.search("<b>|<i>|<script", page)
     assert "=1+1 is not shown to differ from <b>x</b>" in html.unescape(page)
     assert set(re.findall(r'(?:src|href)="(data:|.)', page)) == {"data:", "#"}
-    assert len(list((tmp_path / "out" / "figures").iterdir())) == 4
+    assert {path.parent.name for path in tmp_path.rglob("*.png")} == {"figures"}
     for name in ("summary", "comparisons", "scores"):
         assert "'=1+1" in set(pd.read_csv(tmp_path / "out" / f"{name}.csv")["algorithm"])
 
 
-def test_undefined_scores_never_become_numbers(tmp_path, sweep, write_runs):
+def test_undefined_scores_never_become_numbers(tmp_path, sweep, write_runs, drawn):
     write_runs("ppo", [500, 500, 500])
     write_runs("poem", [500, 500, 500])
     write_runs("cppo", [1, 2, 3, math.nan])
@@ -70,13 +74,13 @@ def test_a_crowded_figure_shows_the_best_and_says_so(tmp_path, write_csv, monkey
     monkeypatch.setattr(figures, "scores_figure", lambda *args: drawn.append(args) or draw(*args))
     rows = "".join(f"a{score},maze,0,{score}\n" for score in ["nan", *range(22)])
     analyze([write_csv(f"algorithm,env,seed,return\n{rows}")], tmp_path / "out")
-    ((scores, title, _),) = drawn
+    ((scores, title, *_),) = drawn
     assert title == "maze: the best 20 of 23"
     assert set(scores) == {f"a{score}" for score in range(2, 22)}
     assert len(pd.read_csv(tmp_path / "out" / "summary.csv")) == 23
 
 
-def test_an_input_is_never_replaced(tmp_path, write_csv):
+def test_an_input_is_never_replaced(tmp_path, write_csv, drawn):
     text = "algorithm,env,seed,return\nppo,a,0,1\n"
     table = write_csv(text, name="scores.csv")
     with pytest.raises(RlxError, match="would replace its input"):
@@ -92,6 +96,7 @@ def test_with_no_finished_run_the_command_fails_and_says_why(tmp_path, sweep, wr
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_heavy_imports_wait_until_they_are_needed():
     script = """
 import sys
@@ -101,3 +106,62 @@ import rlx.analysis
 assert not {"torch", "hydra"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["summary.md", "scores.csv", "figures/scores-cartpole.png"])
+@pytest.mark.parametrize("after_a_report", [False, True])
+def test_the_users_own_files_are_never_replaced(write_runs, report, out, name, after_a_report):
+    write_runs("ppo", [1, 2])
+    (out / "figures").mkdir(parents=True)
+    if after_a_report:
+        report()
+    (out / name).write_text("mine")
+    before = {path: path.read_bytes() for path in out.rglob("*.*")}
+    with pytest.raises(RlxError, match=f"would replace .*{name}"):
+        report()
+    assert {path: path.read_bytes() for path in out.rglob("*.*")} == before
+
+
+@pytest.mark.parametrize("has_manifest", [True, False])
+def test_an_earlier_report_is_replaced_wholly(write_runs, report, out, has_manifest):
+    write_runs("ppo", [1, 2], env="acrobot")
+    write_runs("ppo", [1, 2])
+    report(only="acrobot")
+    if not has_manifest:
+        for name in (".rlx-report.json", "results.md", "results.tex"):
+            (out / name).unlink()
+    (out / "figures" / "mine.png").touch()
+    report(only="cartpole")
+    left = {path.stem for path in (out / "figures").iterdir()}
+    assert left == {"mine", "curves-cartpole", "scores-cartpole"}
+
+
+def test_an_analysis_displays_briefly(write_runs, report):
+    for name in range(15):
+        write_runs(f"a{name}", [1, 2])
+    analysis = report()
+    assert len(repr(analysis)) < 5000
+    assert len(repr([analysis.groups, analysis.comparisons, analysis.groups[0].runs])) < 2000
+    assert analysis._repr_html_().count("is not shown to differ") == 14
+    assert analysis._repr_html_().count("<img") == 1
+
+
+def test_a_swept_setting_is_drawn_against_the_score(write_runs, report, out, drawn):
+    write_runs("ppo", [4, 6])
+    for epochs in (10, 2):
+        write_runs("spo", [epochs - 1, epochs + 1], settings={"algorithm.epochs": epochs})
+    report()
+    assert (out / "figures" / "ablation-epochs.png").exists()
+    (axes,) = drawn[1].axes
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["2", "10"]
+    assert (list(axes.lines[0].get_ydata()), axes.lines[-1].get_ydata()[0]) == ([2, 10], 5)
+
+
+def test_the_commands_options_reach_the_analysis(sweep, write_runs, out, drawn, capsys):
+    write_runs("ppo", [1, 2, 3])
+    write_runs("poem", [1, 2, 3])
+    options = "--margin cartpole=9 --threshold=-5 --metric area --rename poem Ours --plot seconds"
+    main([str(sweep), "--out", str(out), *options.split()])
+    assert "Ours is equivalent to ppo, within ±9. Mean area" in capsys.readouterr().out
+    with pytest.raises(SystemExit, match="takes a number"):
+        main([str(sweep), "--margin", "wide"])

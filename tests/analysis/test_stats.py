@@ -1,10 +1,12 @@
+import itertools
 import math
 
 import numpy as np
 import pytest
 import scipy.stats
 
-from rlx.analysis import stats
+from rlx.analysis import rank_test, stats
+from rlx.analysis.sequential import level_at_each_look
 
 
 def array(*values):
@@ -51,7 +53,9 @@ def test_bootstrap_is_repeatable_and_near_the_t_interval_with_many_seeds():
     assert interval == pytest.approx(tuple(expected), abs=0.01)
 
 
-@pytest.mark.parametrize(("effect", "seeds"), [(0.2, 394), (0.5, 64), (0.8, 26), (1e6, 2)])
+@pytest.mark.parametrize(
+    ("effect", "seeds"), [(0.2, 394), (0.5, 64), (0.8, 26), (1e3, 2), (1e6, 4)]
+)
 def test_seeds_needed_matches_the_usual_power_tables(effect, seeds):
     assert stats.seeds_needed(array(-1, 0, 1), array(-1, 0, 1) + effect) == seeds
 
@@ -69,7 +73,6 @@ def test_no_number_of_seeds_finds_no_difference():
         (array(1, 2), array(3, math.inf), "infinite"),
         (array(0, 0), array(0, 0), "all scores are equal"),
         (array(0.3, 0.3), array(0.1 + 0.2, 0.1 + 0.2), "all scores are equal"),
-        (array(9, 9), array(500, 500), "do not vary"),
     ],
 )
 def test_undefined_cases_give_a_reason_and_no_number(baseline, scores, reason):
@@ -84,3 +87,43 @@ def test_one_constant_side_is_a_one_sample_test():
     scores = array(410, 480, 455)
     expected = scipy.stats.ttest_1samp(scores, 500).pvalue
     assert stats.welch(array(500, 500, 500), scores).p == pytest.approx(expected)
+
+
+def test_ties_do_not_make_the_rank_test_asymptotic():
+    assert stats.mann_whitney(array(200, 200, 200), array(500, 500, 500)).p == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize("sizes", [[(4, 6)], [(5, 2)], [(3, 3), (2, 4)], [(3, 2), (1, 3), (2, 2)]])
+def test_the_rank_test_matches_trying_every_exchange(sizes):
+    def improvement(baseline, scores):
+        return np.mean(np.sign(scores[:, None] - baseline)) / 2 + 0.5
+
+    def exchanges(baseline, scores):
+        both = np.r_[baseline, scores]
+        for chosen in map(list, itertools.combinations(range(len(both)), len(scores))):
+            yield improvement(np.delete(both, chosen), both[chosen])
+
+    rng = np.random.default_rng(0)
+    strata = [(rng.integers(0, 4, n) * 1.0, rng.integers(1, 5, m) * 1.0) for n, m in sizes]
+    observed = np.mean([improvement(*each) for each in strata])
+    null = np.mean(list(itertools.product(*(exchanges(*each) for each in strata))), axis=1)
+    tail = min(np.mean(null >= observed - 1e-9), np.mean(null <= observed + 1e-9))
+    assert rank_test.rank_test(strata) == pytest.approx((observed, min(1, 2 * tail)))
+
+
+def test_the_rank_test_of_large_samples_matches_scipy():
+    a, b = np.random.default_rng(0).integers(0, 9, (2, 80)) * 1.0
+    assert stats.mann_whitney(a, b) == pytest.approx(tuple(scipy.stats.mannwhitneyu(a, b)))
+
+
+def test_equivalence_is_the_weaker_of_two_one_sided_tests():
+    a, b = array(1, 2, 4, 5), array(2, 3, 7)
+    expected = scipy.stats.ttest_ind(a + 6, b, equal_var=False, alternative="greater").pvalue
+    assert stats.equivalence_p(a, b, 6) == stats.equivalence_p(b, a, 6) == pytest.approx(expected)
+    assert stats.equivalence_p(a, b, 0.5) > 0.5
+
+
+@pytest.mark.parametrize(("looks", "level"), [(2, 0.0294), (5, 0.0158), (10, 0.0106)])
+def test_the_level_at_each_look_matches_pococks_table(looks, level):
+    counts = tuple(range(5, 5 * looks + 1, 5))
+    assert level_at_each_look(0.05, counts) == pytest.approx(level, abs=1e-4)

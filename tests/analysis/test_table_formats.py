@@ -22,3 +22,12 @@ def test_latex_keeps_commands_as_text():
     table = pd.DataFrame({"name": [r"[a_b] & 5% \input{x} --y"], "t": ["-1.50"]})
     expected = r"{[}a\_b] \& 5\% \textbackslash{}input\{x\} -{}-y & $-$1.50 \\"
     assert expected in to_latex(table).splitlines()
+
+
+def test_latex_sets_symbols_and_stacks_a_wide_table_above_its_notes():
+    table = pd.DataFrame({"Env": ["x"], "λ=-1": ["-1.0 ± 0.5 ↑"], "b": ["[-2, -1]"]})
+    text = to_latex(table, ["95% CI"], most_columns=1)
+    assert r"Env & $\lambda$=$-$1 \\" in text
+    assert r"x & $-$1.0 $\pm$ 0.5 $\uparrow$ \\" in text
+    assert r"x & {[}$-$2, $-$1] \\" in text
+    assert text.rindex("bottomrule") < text.index(r"95\% CI")
