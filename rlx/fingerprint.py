@@ -167,7 +167,8 @@ def _functions(owner: type | ModuleType) -> Iterator[FunctionType]:
         elif isinstance(value, property):
             yield from filter(inspect.isfunction, (value.fget, value.fset))
         elif isinstance(value, staticmethod | classmethod | functools.cached_property):
-            yield from filter(inspect.isfunction, [getattr(value, "func", None) or value.__func__])
+            inner: list[Any] = [getattr(value, name, None) for name in ("func", "__func__")]
+            yield from filter(inspect.isfunction, inner)
         elif inspect.isfunction(value) and "__annotate" not in value.__name__:
             yield value
 

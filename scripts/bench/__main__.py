@@ -6,7 +6,7 @@ import os
 
 SECTIONS = (
     *("ppo", "peers", "simulators", "zoo", "variants", "genetic", "phases"),
-    *("process", "startup", "storage", "sweeps", "analysis"),
+    *("process", "startup", "storage", "curve", "sweeps", "analysis"),
 )
 
 
