@@ -48,6 +48,7 @@ def run_with_kills(
         settings = [f"steps={rows * 256}", "env.num_envs=2", "algorithm.rollout_steps=128"]
         settings += ["algorithm.epochs=1", "algorithm.normalize_observations=true"]
         settings += ["algorithm.lr_schedule=linear", "checkpoint.every_steps=512", "backend=eager"]
+    settings += ["eval.every_steps=4096", "eval.episodes=3"]
     command = [*TRAIN, f"algorithm={algorithm}", f"env={env}", *settings]
     whole, killed = parent / "whole", parent / "killed"
     quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -62,7 +63,8 @@ def run_with_kills(
         landed += process.returncode < 0
     for folder in (killed, whole):
         subprocess.run([*command, f"hydra.run.dir={folder}"], check=True, **quiet)
-    return landed, outcome(killed) == outcome(whole)
+    curves = {(folder / records.EVALUATIONS).read_bytes() for folder in (killed, whole)}
+    return landed, outcome(killed) == outcome(whole) and len(curves) == 1
 
 
 def _rows(folder: Path) -> int:

@@ -163,6 +163,8 @@ def _go_on(
     if raised:
         action = "extend"
         old, new = ({key: pair[side] for key, pair in raised.items()} for side in (0, 1))
+        # A crash may have left the event, but not yet the config that it led to.
+        history[:] = [event for event in history if event.get("from") != old]
         add_event("extended", **{"from": old, "to": new})
         budgets = " and ".join(f"from {key}={old[key]} to {new[key]}" for key in raised)
         notices.append(f"Extending {folder} {budgets}.")
@@ -185,4 +187,4 @@ def _holds_weights(stored: StoredRun) -> bool:
             digests = {hashlib.sha256(archive.read(m)).hexdigest() for m in archive.infolist()}
     except records.ZIP_ERRORS:
         return False
-    return stored.result["weights_sha256"] in digests
+    return stored.result.get("weights_sha256") in digests
