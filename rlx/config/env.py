@@ -45,16 +45,24 @@ class EnvConfig(Settings):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _settle_auto(cls, values: Any, build: Callable[[Any], Self]) -> Self:
-        """Here, so that a stored config never says `auto`. Its pick is not the user's choice."""
-        settled: dict[str, Any] = {}
-        if isinstance(values, dict) and values.get("wrappers", "auto") == "auto":
-            settled["wrappers"] = _usual_wrappers(values)
-        if isinstance(values, dict) and values.get("simulator") == "auto":
-            settled["simulator"] = _fastest_simulator(values | settled)
-        config = build(values | settled if settled else values)
+    def _settle_auto(cls, values: Any, validate: Callable[[Any], Self]) -> Self:
+        """A stored config never says `auto`, and a stored run keeps what that once came to."""
+        if not isinstance(values, dict):
+            return validate(values)
+        values, settled = {"wrappers": "auto"} | values, set()
+        for key, choose in [("wrappers", _usual_wrappers), ("simulator", _fastest_simulator)]:
+            if values.get(key) == "auto":
+                values[key] = choose(values)
+                settled.add(key)
+        config = validate(values)
         config.model_fields_set.difference_update(settled)
         return config
+
+    def on_gymnasium(self) -> Self:
+        """As single envs. Training had one instance of a batched simulator."""
+        if self.simulator == "gymnasium":
+            return self
+        return self.model_copy(update={"simulator": "gymnasium", "num_envs": 1})
 
     @property
     def shares_one_pool(self) -> bool:

@@ -24,9 +24,6 @@ class Lane:
         self.last_reward = 0.0
         self._kept_actions: list[Any] = []
         self._generator_state: Any = None
-        self.hold(env)
-
-    def hold(self, env: gym.Env) -> None:
         self.env, self.score = env, score_of(env)
         self.step: Callable[[Any], Any] = env.step
         # With no wrapper above them, whoever calls `step` does the work of the score and the time

@@ -15,7 +15,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rlx.config.base import locate
-from rlx.config.env import EnvConfig
+from rlx.config.env import OBJECT, EnvConfig
 from rlx.envs import atari, probing
 from rlx.envs.actions import Actions
 from rlx.envs.arguments import arguments, decoded, with_shapes_as_tuples
@@ -24,7 +24,6 @@ from rlx.envs.singles import OneOfVector, Pooled
 from rlx.envs.wrappers import ActionRepeat, EndOnLifeLoss, Score, time_limit, wrappers_of
 from rlx.errors import RlxError, revealed, suggestion
 
-# Packages whose envs and wrappers are known to keep their state to themselves.
 KNOWN_PACKAGES = ("gymnasium.", "ale_py.", "rlx.")
 
 gym.register(
@@ -57,11 +56,11 @@ def check_env(config: EnvConfig) -> tuple[Observations, Actions]:
         actions = Actions.of(env.action_space)
         source = probing.mask_source(env) if actions.mask_size else None
         observations = Observations.of(env.observation_space, source)
-        # Gymnasium's Transform wrappers apply the user's own `func`.
-        may_remember = any(hasattr(x, "func") or not is_known(x) for x in wrappers_of(env))
     if config.simulator == "vector":
         _vector_spec(config)
-    if may_remember and (wrapper := probing.remembering_wrapper(partial(make_env, config), source)):
+    if not has_independent_instances(config) and (
+        wrapper := probing.remembering_wrapper(partial(make_env, config), source)
+    ):
         raise _remembering_error(wrapper)
     return observations, actions
 
@@ -84,8 +83,13 @@ def _remembering_error(wrapper: gym.Env) -> RlxError:
     )
 
 
-def is_known(layer: gym.Env) -> bool:
-    return type(layer).__module__.startswith(KNOWN_PACKAGES) and type(layer) is not OneOfVector
+def has_independent_instances(config: EnvConfig) -> bool:
+    """Whether all of the env's code is from packages that keep no state outside an episode."""
+    spec = find_spec(config.id)
+    parts = [spec.entry_point, *(wrapper.entry_point for wrapper in spec.additional_wrappers)]
+    parts += [wrapper["_target_"] for wrapper in config.wrappers]
+    names_objects = OBJECT in str([config.kwargs, config.wrappers])
+    return not names_objects and all(str(part).startswith(KNOWN_PACKAGES) for part in parts)
 
 
 def find_spec(env_id: str) -> EnvSpec:
@@ -179,8 +183,8 @@ def _in_envpool(original: gym.Env) -> gym.Env:
 
 
 def _wrap(env: gym.Env, settings: Mapping[str, Any]) -> gym.Env:
-    settings = decoded(revealed(settings))
-    given = {k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
+    given = decoded(revealed(settings))
+    given |= {key: tuple(value) for key, value in given.items() if isinstance(value, list)}
     target = str(given.pop("_target_"))
     wrapper = locate(target, "env.wrappers")
     # A stored config may come from anyone, so it cannot name just any callable.

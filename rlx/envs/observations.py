@@ -87,6 +87,7 @@ class Observations:
 
     def __init__(self, parts: Sequence[Part], mask_source: MaskSource | None = None) -> None:
         self.parts, self.mask_source = list(parts), mask_source
+        self.space: Space | None = None  # a description does not hold it
         self.mask_key = mask_source == "observation"  # the mask is `observation[MASK_KEY]`
         self.vectors = [part for part in parts if part.kind in ("numbers", "categories")]
         self.images = [part for part in parts if part.kind == "image"]
@@ -99,7 +100,9 @@ class Observations:
         parts = list(_parts(space, ()))
         if mask_source == "observation":
             parts = [replace(p, kind="mask") if p.path[0] == MASK_KEY else p for p in parts]
-        return cls(parts, mask_source)
+        observations = cls(parts, mask_source)
+        observations.space = space
+        return observations
 
     def describe(self) -> list[dict[str, Any]]:
         mask = [{"mask_source": self.mask_source}] if self.mask_source else []

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, override
 
-import gymnasium as gym
 import numpy as np
 
 from rlx.envs.lane import Lane
@@ -12,26 +11,26 @@ from rlx.envs.make import make_env
 from rlx.envs.observations import Inputs
 from rlx.envs.probing import read_mask
 from rlx.envs.vector import Finished, Taken, VectorEnv, info_value
-from rlx.envs.wrappers import OLD_GYM, as_number
+from rlx.envs.wrappers import as_number, name_old_step
 from rlx.errors import RlxError
 
 
 class SerialVectorEnv(VectorEnv):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        with ExitStack() as unless_all_build:
-            envs = [unless_all_build.enter_context(self._make()) for _ in range(self.num_envs)]
-            unless_all_build.pop_all()
-        self._lanes = [Lane(index, env) for index, env in enumerate(envs)]
+        self._lanes = self._open_lanes()
         self._live = list(self._lanes)
-        self._write_features = self.observations.writer(self.inputs)
-        self._write = self._write_features if self.masks is None else self._write_with_mask
+        self._write = self.observations.writer(self.inputs)
         self._has_starts = False
         self._counted = 0
         self._forget()
 
-    def _make(self) -> gym.Env:
-        return make_env(self.config)
+    def _open_lanes(self) -> list[Lane]:
+        with ExitStack() as unless_all_build:
+            keep = unless_all_build.enter_context
+            lanes = [Lane(index, keep(make_env(self.config))) for index in range(self.num_envs)]
+            unless_all_build.pop_all()
+        return lanes
 
     def _forget(self) -> None:
         self._ended: list[int] = []  # rows
@@ -44,12 +43,12 @@ class SerialVectorEnv(VectorEnv):
     @override
     def start(self, seeds: Sequence[int]) -> None:
         for lane, seed in zip(self._lanes, seeds, strict=True):
-            self._write(lane.index, lane.start(seed))
+            self._show(lane, lane.start(seed))
         self.starts.fill(1)
         self._stand_ready()
 
     @override
-    def step(self, actions: Sequence[Any]) -> None:
+    def step(self, actions: Any) -> None:
         if self._has_starts:
             self.starts.fill(0)
             self._has_starts = False
@@ -60,11 +59,8 @@ class SerialVectorEnv(VectorEnv):
             try:
                 observation, reward, terminated, truncated, lane.info = lane.step(action)
             except ValueError as error:
-                if "(expected 5, got 4)" not in str(error):
-                    raise
-                raise RlxError(
-                    f"`step` must return five values, and not the old Gym's four. {OLD_GYM}"
-                ) from None
+                name_old_step(error)
+                raise
             try:
                 reward = float(reward)
             except TypeError:
@@ -81,8 +77,10 @@ class SerialVectorEnv(VectorEnv):
                     values.append(info_value(lane.info, key))
             if terminated or truncated:
                 self._end_episode(lane, observation, terminated)
-            else:
+            elif self.masks is None:
                 self._write(index, observation)
+            else:
+                self._show(lane, observation)
         if self.masks is not None:
             self._require_choices(len(self._lanes[0].rewards))
 
@@ -96,19 +94,20 @@ class SerialVectorEnv(VectorEnv):
         lane.score.finished.clear()
 
     def _begin_episode(self, lane: Lane, observation: Any) -> None:
-        self._write(lane.index, observation)
+        self._show(lane, observation)
         self.starts[lane.index], self._has_starts = 1, True
 
-    def _write_with_mask(self, index: int, observation: Any) -> None:
-        self._write_features(index, observation)
-        lane, source = self._lanes[index], self.observations.mask_source
+    def _show(self, lane: Lane, observation: Any) -> None:
+        self._write(lane.index, observation)
+        if not (source := self.observations.mask_source):
+            return
         mask = read_mask(lane.env, source, observation, lane.info)
         if mask is None:
             raise RlxError(
                 f"The env's {source} has no action mask at step {lane.score.length:,} of an "
                 "episode. An env with masks must give one after each `reset` and `step`."
             )
-        self.masks[index] = self.actions.flat_mask(mask)
+        self.masks[lane.index] = self.actions.flat_mask(mask)
 
     @override
     def drain(self) -> Taken:
@@ -136,11 +135,11 @@ class SerialVectorEnv(VectorEnv):
         for index, lane in enumerate(self._lanes):
             observation = lane.replay(snapshot[index], seeds[index])
             if observation is not None:
-                self._write(index, observation)
+                self._show(lane, observation)
                 pairs = zip(self.inputs, saved_inputs, strict=True)
                 restarted[index] = not all(np.array_equal(a[index], b[index]) for a, b in pairs)
             if restarted[index]:
-                self._write(index, lane.start(seeds[index]))
+                self._show(lane, lane.start(seeds[index]))
             self.starts[index] = restarted[index] or not snapshot[index]["actions"]
         self._stand_ready()
         return restarted

@@ -11,7 +11,6 @@ import signal
 import subprocess
 import sys
 import threading
-import traceback
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import IO, Any
@@ -20,7 +19,7 @@ import gymnasium as gym
 from gymnasium.vector.utils import CloudpickleWrapper
 
 from rlx.config import EnvConfig
-from rlx.errors import RlxError, TrainingError
+from rlx.errors import RlxError, TrainingError, traceback_text
 from rlx.memory import require_memory
 
 BYTES_EACH = 300 * 2**20  # an interpreter that has imported torch
@@ -129,7 +128,7 @@ def _serve() -> None:
         except RlxError as error:
             reply = error
         except Exception:  # of any class, which the parent may not be able to unpickle
-            reply = RuntimeError(f"In a worker process:\n{traceback.format_exc()}")
+            reply = RuntimeError(f"In a worker process:\n{traceback_text()}")
         with suppress(BrokenPipeError):
             _send(replies, reply)
 

@@ -15,11 +15,19 @@ OLD_GYM = "Port it to Gymnasium's API, or wrap it with the package shimmy."
 
 
 def as_number(reward: Any) -> float:
-    """For a reward that `float` refuses, such as an array of one number."""
+    """Also of an array of one number, which `float` refuses."""
+    if type(reward) is float:
+        return reward
     try:
         return float(np.asarray(reward).item())
     except TypeError, ValueError:
         raise RlxError(f"A reward must be one number, and the env gave {reward!r}.") from None
+
+
+def name_old_step(error: ValueError) -> None:
+    if "(expected 5, got 4)" in str(error):
+        message = f"`step` must return five values, and not the old Gym's four. {OLD_GYM}"
+        raise RlxError(message) from None
 
 
 class Score(gym.Wrapper):
@@ -33,7 +41,11 @@ class Score(gym.Wrapper):
         self.finished: list[tuple[float, int]] = []  # returns and lengths, for the caller to clear
 
     def step(self, action: Any) -> Step:
-        observation, reward, terminated, truncated, info = self.env.step(action)
+        try:
+            observation, reward, terminated, truncated, info = self.env.step(action)
+        except ValueError as error:
+            name_old_step(error)
+            raise
         try:
             reward = float(reward)
         except TypeError:

@@ -4,30 +4,8 @@ from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from rlx.networks.network import Layer, Network
-
-
-class Played(NamedTuple):
-    """Arrays of (individuals, episodes)."""
-
-    rewards: np.ndarray  # each episode's sum, as the wrappers give it
-    returns: np.ndarray  # raw
-    lengths: np.ndarray  # in the simulator's steps
-    capped: np.ndarray  # ended by `algorithm.max_steps`, not by the env
-
-    @classmethod
-    def allocate(cls, individuals: int, episodes: int) -> Played:
-        return cls(*(np.zeros((individuals, episodes), kind) for kind in (float, float, int, bool)))
-
-    def put(self, rows: slice, part: Played) -> None:
-        for whole, values in zip(self, part, strict=True):
-            whole[rows] = values
-
-    @property
-    def scores(self) -> np.ndarray:
-        return self.rewards.mean(axis=1)
+from rlx.envs.episodes import Played
 
 
 class Draw(NamedTuple):
@@ -50,11 +28,3 @@ class Fitness(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Release processes."""
-
-
-def stacked_layers(network: Network, population: np.ndarray) -> list[Layer]:
-    """Each layer of every individual, as arrays (individuals, inputs, outputs) of their own."""
-    return [
-        (weight.numpy().copy(), None if bias is None else bias.numpy().copy())
-        for weight, bias in network.unpack(torch.from_numpy(population)).actor
-    ]

@@ -13,15 +13,16 @@ from rlx import seeding
 from rlx.agent import Agent
 from rlx.config import RunConfig
 from rlx.config.evolution import GAConfig
+from rlx.envs.episodes import FaultyEpisode, Played
 from rlx.envs.make import check_env, make_env
+from rlx.envs.observations import Observations
 from rlx.envs.wrappers import time_limit
 from rlx.errors import RlxError, TrainingError
 from rlx.evolution.breeding import STRATEGIES, fittest
-from rlx.evolution.fitness import Draw, Fitness, Played
+from rlx.evolution.fitness import Draw, Fitness
 from rlx.evolution.lake_picture import draw_policy, lake_of
 from rlx.evolution.operators import Variation, initial_population
-from rlx.evolution.player import NotFinite
-from rlx.evolution.stepped_fitness import SteppedFitness
+from rlx.evolution.stepped_fitness import SteppedFitness, TensorFitness
 from rlx.evolution.table import UntrueTable, read_table
 from rlx.evolution.table_fitness import TableFitness
 from rlx.learner import Episodes, Learner
@@ -53,10 +54,13 @@ class GeneticAlgorithm(Learner):
                 f"{config.name} takes vector or discrete observations, and {run.env.name} gives "
                 "images. Use algorithm=ppo, or a form of the env that observes numbers."
             )
-        architecture = Architecture(
-            tuple(config.hidden), config.activation, config.bias, actor_only=True
-        )
-        self.network = Network(observations, actions, architecture)
+        if run.env.simulator == "vector":
+            raise RlxError(
+                f"{config.name} seeds each episode, which a Gymnasium vector env does not allow. "
+                "Use env.simulator=gymnasium."
+            )
+        design = Architecture(tuple(config.hidden), config.activation, config.bias, actor_only=True)
+        self.network = Network(observations, actions, design)
         self._require_memory()
         rng = seeding.stream(run.seed, "population")
         self.population = initial_population(config, self.network.size, rng)
@@ -83,7 +87,7 @@ class GeneticAlgorithm(Learner):
         variation = Variation(
             config, seeding.stream(self.run.seed, "breeding", self.generation), scale
         )
-        with self._placing_bad_numbers():
+        with self._placing_faults():
             scores = score(self.population)
             (top,) = fittest(scores, 1)
             champion_return = self._expected_return(self.population[top])
@@ -110,7 +114,7 @@ class GeneticAlgorithm(Learner):
         """Choose among the elites on fresh episodes, since the top score is partly luck."""
         config = self.config
         draw = self._draw("final", config.finalist_episodes, shared=True)
-        with self._placing_bad_numbers():
+        with self._placing_faults():
             played = self.fitness.play(self.population[: config.elites], draw)
         self._champion = int(played.scores.argmax())
         self._selection = {
@@ -145,9 +149,17 @@ class GeneticAlgorithm(Learner):
             "generation": self.generation,
             "lookaheads_accepted": self.lookaheads_accepted,
             "episodes_capped": self.episodes_capped,
+            "mask_source": self.network.observations.mask_source,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        sees, network = self.network.observations, self.network
+        if sees.mask_source and not state.get("mask_source"):  # it was bred without masks
+            assert sees.space is not None
+            unmasked = Observations.of(sees.space)
+            self.network = Network(unmasked, network.actions, network.architecture)
+            self.fitness.close()
+            self.fitness = self._choose_fitness()
         self.population = state["population"].numpy()
         self.generation = state["generation"]
         self.lookaheads_accepted = state["lookaheads_accepted"]
@@ -173,8 +185,11 @@ class GeneticAlgorithm(Learner):
 
     def _choose_fitness(self) -> Fitness:
         arguments = self.network, self._time_limit, self.config.max_steps
+        if self.run.env.simulator == "tensor":
+            return TensorFitness(self.run.env, *arguments)
+        masked = bool(self.network.observations.mask_source)
         try:
-            if self.config.use_table and (table := read_table(self.run.env)):
+            if self.config.use_table and (table := read_table(self.run.env, masked)):
                 return TableFitness(table, *arguments)
         except UntrueTable as reason:
             log.info("Stepping the env, and not drawing from its transition table: %s.", reason)
@@ -188,10 +203,10 @@ class GeneticAlgorithm(Learner):
         return self.fitness.expected_return(individual, held_out)
 
     @contextmanager
-    def _placing_bad_numbers(self) -> Iterator[None]:
+    def _placing_faults(self) -> Iterator[None]:
         try:
             yield
-        except NotFinite as error:
+        except FaultyEpisode as error:
             raise TrainingError(
                 f"{error}, after {self.generation:,} generations and {self.env_steps:,} steps."
             ) from None

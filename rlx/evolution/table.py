@@ -1,6 +1,6 @@
 """Reads an env's transition table, where it is known to be true, and solves it exactly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium as gym
@@ -38,6 +38,7 @@ class Table:
     faces: np.ndarray  # (faces,) probabilities
     successors: np.ndarray  # (states, actions, faces); the number of states where the episode ends
     rewards: np.ndarray  # (states, actions, faces)
+    masks: np.ndarray | None = None  # (states, actions): Taxi's
 
     def exact_return(self, policy: np.ndarray, steps: int) -> float:
         """The expected return within `steps` of the policy that takes action `policy[state]`."""
@@ -59,7 +60,7 @@ class Table:
         return float(self.start @ values[:-1])
 
 
-def read_table(config: EnvConfig) -> Table | None:
+def read_table(config: EnvConfig, masked: bool = False) -> Table | None:
     """None for an env without a table. Raises `UntrueTable` for one that must be stepped."""
     with make_env(config) as env:
         simulator: Any = env.unwrapped
@@ -67,6 +68,11 @@ def read_table(config: EnvConfig) -> Table | None:
             return None
         _check_faithful(env)
         table = _tabulate(simulator)
+        if masked:
+            if type(simulator) is not TaxiEnv:
+                raise UntrueTable("it leaves out the action masks")
+            masks = np.array([simulator.action_mask(state) for state in simulator.P], bool)
+            table = replace(table, masks=masks)
     with make_env(config) as twin:
         other: Any = twin.unwrapped
         if other.P != simulator.P or not np.array_equal(

@@ -5,9 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from rlx import seeding
-from rlx.evolution.fitness import Draw, Fitness, Played, stacked_layers
+from rlx.envs.episodes import Played
+from rlx.evolution.fitness import Draw, Fitness
+from rlx.evolution.population import Design, Stack
 from rlx.evolution.table import Table
-from rlx.networks.network import NUMPY_ACTIVATIONS, Network, mlp
+from rlx.networks.network import Network
 
 EPISODES_AT_ONCE = 10_000  # few enough to stay in the cache, whatever the population
 ENTRIES_AT_ONCE = 2**18  # of the individuals' own tables, for the same reason
@@ -26,9 +28,9 @@ class TableFitness(Fitness):
 
     def policies(self, population: np.ndarray) -> np.ndarray:
         """Each individual's action in every state."""
-        activation = NUMPY_ACTIVATIONS[self.network.architecture.activation]
-        layers = stacked_layers(self.network, population)
-        return mlp(layers, None, activation, _times_one_hot_states).argmax(axis=-1)
+        outputs = Stack(Design.of(self.network), population).outputs_in_every_state()
+        masks = self.table.masks
+        return (outputs if masks is None else np.where(masks, outputs, -np.inf)).argmax(axis=-1)
 
     def play(self, population: np.ndarray, draw: Draw) -> Played:
         played = Played.allocate(len(population), draw.episodes)
@@ -102,8 +104,3 @@ class TableFitness(Fitness):
             for threshold in self._thresholds:
                 faces += (bits[: len(faces)] > threshold).view(np.uint8)
         return faces.reshape(steps, episodes)
-
-
-def _times_one_hot_states(x: np.ndarray | None, weight: np.ndarray) -> np.ndarray:
-    """`None` stands for the one-hot vectors of all states, which are the identity matrix."""
-    return weight if x is None else x @ weight

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from rlx import records
 from rlx.agent import Agent
-from rlx.config import EnvConfig, RunConfig
-from rlx.envs.make import KNOWN_PACKAGES, find_spec
+from rlx.config import RunConfig
+from rlx.envs.make import has_independent_instances
 from rlx.run import checkpoints
 from rlx.run.logs import Logs
 from rlx.run.stored import Evaluation, evaluate_agent
@@ -43,7 +43,7 @@ class Curve:
 
     def add(self, env_steps: int, agent: Agent) -> None:
         self.last_step = env_steps
-        if _has_independent_instances(self.config.env):
+        if has_independent_instances(self.config.env):
             self._score(env_steps, Agent.from_state_dict(agent.state_dict()))
         else:
             self.waiting.mkdir(exist_ok=True)
@@ -83,8 +83,3 @@ class Curve:
 
     def _waiting_policies(self) -> list[tuple[int, Path]]:
         return sorted((int(path.stem), path) for path in self.waiting.glob("[0-9]*.pt"))
-
-
-def _has_independent_instances(env: EnvConfig) -> bool:
-    parts = [find_spec(env.id).entry_point, *(wrapper["_target_"] for wrapper in env.wrappers)]
-    return all(str(part).startswith(KNOWN_PACKAGES) for part in parts)

@@ -1,6 +1,7 @@
 """How an env is written in PyTorch."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, override
 
 import gymnasium as gym
@@ -18,6 +19,8 @@ from rlx.envs.observations import MASK_KEY
 from rlx.envs.wrappers import Step, time_limit
 from rlx.errors import RlxError
 
+type Transition = tuple[Tensor, Tensor, Tensor]
+
 
 class TensorEnv(gym.Env, ABC):
     """Pure functions of a batch of states, whose first axis is the env.
@@ -30,7 +33,7 @@ class TensorEnv(gym.Env, ABC):
         """Where `count` episodes begin. This is not compiled."""
 
     @abstractmethod
-    def transition(self, states: Tensor, actions: Any, noise: Any) -> tuple[Tensor, Tensor, Tensor]:
+    def transition(self, states: Tensor, actions: Any, noise: Any) -> Transition:
         """The next states, the rewards, and which episodes have terminated."""
 
     def observe(self, states: Tensor) -> Tensor:
@@ -54,8 +57,7 @@ class TensorEnv(gym.Env, ABC):
     def step(self, action: Any) -> Step:
         actions = tree_map(lambda part: as_tensor(part)[None], action)
         noise = as_tensor(self.draw_noise(self.np_random, 1))
-        states, rewards, terminated = self.transition(self.states, actions, noise)
-        self.states = states.to(self.states.dtype)
+        self.states, rewards, terminated = checked_transition(self, self.states, actions, noise)
         observation, info = self._shown()
         return observation, rewards.item(), bool(terminated), False, info
 
@@ -63,6 +65,22 @@ class TensorEnv(gym.Env, ABC):
         masks = self.allowed(self.states)
         observation = self.observe(self.states)[0].numpy().astype(self.observation_space.dtype)
         return observation, {} if masks is None else {MASK_KEY: masks[0].numpy()}
+
+
+def checked_transition(env: TensorEnv, states: Tensor, actions: Any, noise: Any) -> Transition:
+    following, rewards, terminated = env.transition(states, actions, noise)
+    require_shape("next states", following, shape := states.shape)
+    require_shape("rewards", rewards, shape[:1])
+    require_shape("endings", terminated, shape[:1])
+    return following.to(states.dtype), rewards, terminated.bool()
+
+
+def require_shape(what: str, given: Tensor, shape: Sequence[int]) -> None:
+    """Another shape might be broadcast without a word."""
+    if given.shape != shape:
+        raise RlxError(
+            f"The tensor env's {what} have the shape {tuple(given.shape)}, and need {tuple(shape)}."
+        )
 
 
 def as_tensor(values: Any, device: torch.device | str = "cpu") -> Any:

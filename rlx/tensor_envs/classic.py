@@ -7,9 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlx.tensor_envs.base import TensorEnv
-
-type Transition = tuple[Tensor, Tensor, Tensor]
+from rlx.tensor_envs.base import TensorEnv, Transition
 
 GRAVITY = 9.8
 

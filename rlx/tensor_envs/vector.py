@@ -13,7 +13,7 @@ from rlx.envs.observations import Inputs
 from rlx.envs.tally import Tally
 from rlx.envs.vector import Taken, VectorEnv
 from rlx.errors import RlxError
-from rlx.tensor_envs.base import as_tensor, make_tensor_env
+from rlx.tensor_envs.base import as_tensor, checked_transition, make_tensor_env, require_shape
 
 OUTCOMES = 3  # the record's first columns: the reward, terminated and ended
 NO_LIMIT = 2**31 - 1
@@ -61,16 +61,13 @@ class TensorVectorEnv(VectorEnv):
     def step(self, actions: Any) -> None:
         at = self.counter
         noise = None if self._noise is None else self._noise[at][0]
-        states, rewards, terminated = self._env.transition(self._states, actions, noise)
-        _require_shape("next states", states, self._states.shape)
-        _require_shape("rewards", rewards, self._elapsed.shape)
-        _require_shape("endings", terminated, self._elapsed.shape)
+        states, rewards, terminated = checked_transition(self._env, self._states, actions, noise)
         elapsed = self._elapsed + 1
         ended = terminated | (elapsed >= self._limit)
         outcomes = torch.stack([rewards.float(), terminated.float(), ended.float()], 1)
         self._record[at] = torch.cat([outcomes, self._features(states)], 1)[None]
         restarts = ended.view(-1, *[1] * (states.ndim - 1))
-        states = torch.where(restarts, self._firsts[at][0], states.to(self._states.dtype))
+        states = torch.where(restarts, self._firsts[at][0], states)
         self._move_to(states, torch.where(ended, 0, elapsed))
         if self._past_masks is not None:
             self._past_masks[at] = self.masks[None]
@@ -109,7 +106,7 @@ class TensorVectorEnv(VectorEnv):
 
     def _features(self, states: Tensor) -> Tensor:
         shown = self._env.observe(states)
-        _require_shape("observations", shown, (self.num_envs, *self.observations.parts[0].shape))
+        require_shape("observations", shown, (self.num_envs, *self.observations.parts[0].shape))
         return shown.reshape(self.num_envs, -1).float()
 
     def _move_to(self, states: Tensor, elapsed: Tensor) -> None:
@@ -118,7 +115,7 @@ class TensorVectorEnv(VectorEnv):
         self.inputs[0].copy_(self._features(states))
         self.starts.copy_(elapsed == 0)
         if (masks := self._env.allowed(states)) is not None:
-            _require_shape("masks", masks, self.masks.shape)
+            require_shape("masks", masks, self.masks.shape)
             self.masks.copy_(masks)
 
     def _stand_at(self, states: Tensor, elapsed: Tensor) -> None:
@@ -141,11 +138,3 @@ class TensorVectorEnv(VectorEnv):
         draws = self._env.first_states, self._env.draw_noise
         drawn = (as_tensor(draw(self._rng, shape[0] * shape[1]), self._device) for draw in draws)
         return [None if x is None else x.unflatten(0, shape).clone() for x in drawn]
-
-
-def _require_shape(what: str, given: Tensor, shape: Sequence[int]) -> None:
-    """Another shape might be broadcast without a word."""
-    if given.shape != shape:
-        raise RlxError(
-            f"The tensor env's {what} have the shape {tuple(given.shape)}, and need {tuple(shape)}."
-        )

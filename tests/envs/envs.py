@@ -156,3 +156,38 @@ class Curriculum(Walk):
 
 for wrapper in (gym.wrappers.NormalizeObservation, gym.wrappers.NormalizeReward, Centred):
     gym.register(f"rlx_test/Own{wrapper.__name__}-v0", lambda wrap=wrapper: wrap(Plain()))
+
+
+class Singleton(Walk):
+    """All instances share one clock, as if it were a simulator's. Alone, an episode pays 20."""
+
+    clock = 0
+
+    def reset(self, **arguments):
+        Singleton.clock = 0
+        return super().reset(**arguments)
+
+    def pay(self, action):
+        Singleton.clock += 1
+        return 5.0 * (Singleton.clock == self.t)
+
+    def ends(self, action):
+        return False
+
+
+class Counted(Walk):
+    """Pays the number of instances that are open."""
+
+    instances = 0
+
+    def __init__(self):
+        Counted.instances += 1
+
+    def pay(self, action):
+        return Counted.instances / 4
+
+    def ends(self, action):
+        return False
+
+    def close(self):
+        Counted.instances -= 1

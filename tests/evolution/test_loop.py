@@ -1,14 +1,21 @@
 import copy
 
+import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 
 import rlx
+from rlx import seeding
+from rlx.config import EnvConfig
 from rlx.errors import Interrupted, RlxError, TrainingError
+from rlx.evaluation import evaluate
 from rlx.evolution.fitness import Draw
 from rlx.run import pictures
+from tests.envs.envs import own
 from tests.evolution.support import BOTH_MODIFICATIONS, CARTPOLE, LAKE, own_env, small_run, wrapped
 from tests.support import read_rows
+from tests.tensor_envs.envs import walk
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +36,9 @@ def test_the_network_has_300_weights_on_frozen_lake(learner_on):
     assert learner_on(LAKE).population.shape == (10, 300)
 
 
-@pytest.mark.parametrize("env", [LAKE, CARTPOLE], ids=["drawn", "stepped"])
+@pytest.mark.parametrize(
+    "env", [LAKE, CARTPOLE, CARTPOLE | {"simulator": "tensor"}], ids=["drawn", "stepped", "tensor"]
+)
 def test_resumed_and_extended_runs_equal_a_straight_one(tmp_path, env):
     settings = BOTH_MODIFICATIONS | {"generations": 6, "episodes": 5}
     straight = train(tmp_path / "straight", env, **settings)
@@ -38,10 +47,8 @@ def test_resumed_and_extended_runs_equal_a_straight_one(tmp_path, env):
     train(tmp_path / "extended", env, **settings | {"generations": 3})
     for name in ("resumed", "extended"):
         result = train(tmp_path / name, env, **settings)
-        assert result | {"train_seconds": 0, "git_commit": 0} == straight | {
-            "train_seconds": 0,
-            "git_commit": 0,
-        }
+        differing = {key for key in straight | result if result[key] != straight.get(key)}
+        assert differing <= {"train_seconds", "git_commit", "history"}
         assert logs(tmp_path / name) == logs(tmp_path / "straight")
 
 
@@ -106,11 +113,52 @@ def test_the_final_champion_is_the_best_elite_and_not_the_luckiest(learner_on, t
     assert (tmp_path / "policy.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_stored_agent_takes_the_actions_that_were_scored(learner_on):
+def test_the_stored_agent_takes_the_allowed_actions_that_were_scored(learner_on):
     learner = learner_on({"id": "Taxi-v4"}, bias=True, activation="relu")
-    agent = learner.agent()
-    scored = learner.fitness.policies(learner.population)[0]
-    assert [agent.act(state) for state in range(500)] == scored.tolist()
+    agent, masks = learner.agent(), list(map(gym.make("Taxi-v4").unwrapped.action_mask, range(500)))
+    scored = learner.fitness.policies(learner.population)[0].tolist()
+    inputs, memory = agent.observations.encode(range(500)), agent.initial_state(500)
+    assert agent.act_batch(inputs, np.array(masks, bool), memory)[0] == scored
+    assert all(mask[action] for mask, action in zip(masks, scored, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("env", "settings"),
+    [
+        (own("MixedActions"), {"bias": True}),
+        (own("Masked", source="observation", num_envs=4), {"hidden": []}),
+        (own("Masked", source="method"), {"activation": "relu"}),
+        (EnvConfig(id="Pendulum-v1", max_episode_steps=9), {"bias": True}),
+        (EnvConfig(id="Pendulum-v1", max_episode_steps=9, simulator="tensor"), {}),
+        (EnvConfig(id="CartPole-v1", max_episode_steps=12, simulator="tensor"), {"bias": True}),
+        (walk(noisy=True, dead_at=4).model_copy(update={"max_episode_steps": 3}), {}),
+        (walk(noisy=True).model_copy(update={"max_episode_steps": 40}), {"bias": True}),
+    ],
+)
+def test_a_population_scores_what_its_agents_do_in_evaluation(learner_on, env, settings):
+    learner = learner_on(env, population=5, **settings)
+    played = learner.fitness.play(learner.population, Draw(0, "test", 0, 2, shared=False))
+    seeds = np.reshape(seeding.training_seeds(0, "test", 10, 0), (5, 2)).tolist()
+    for own_seeds, returns, lengths in zip(seeds, played.returns, played.lengths, strict=True):
+        outcomes = evaluate(learner.agent(), env, own_seeds, 99)
+        assert [outcome.total for outcome in outcomes] == pytest.approx(returns, 1e-4, 1e-4)
+        assert [outcome.length for outcome in outcomes] == lengths.tolist()
+        learner.population = np.roll(learner.population, -1, 0)
+    if "Masked" in env.id:
+        assert (played.returns == 4).all()  # it pays for allowed actions only
+
+
+def test_a_population_that_was_bred_without_masks_goes_on_without(learner_on):
+    learner = learner_on(own("Masked", source="observation"), hidden=[])
+    state = learner.state_dict() | {"population": torch.ones(10, 5 * 3)}  # it saw the mask
+    del state["mask_source"]
+    learner.load_state_dict(state)
+    assert learner.iterate()[0]["return_mean"] == 2  # always the first action
+    assert learner.state_dict()["mask_source"] is None
+
+
+def test_an_env_with_one_simulator_a_process_is_played_one_at_a_time(learner_on):
+    assert learner_on(own("Singleton")).iterate()[0]["return_mean"] == 20
 
 
 def test_fitness_is_wrapped_while_returns_and_steps_are_the_simulators(learner_on):
@@ -164,6 +212,7 @@ def test_an_individuals_episodes_do_not_depend_on_the_others(learner_on):
     ("env", "settings", "message"),
     [
         ({"id": "CarRacing-v3"}, {}, "CarRacing-v3 gives images"),
+        (CARTPOLE | {"simulator": "vector"}, {}, "seeds each episode"),
         (LAKE, {"population": 10**11}, "GiB of memory"),
         (LAKE, {"episodes": 10**12}, "GiB of memory"),
         (LAKE, {"population": 2, "elite_fraction": 0.9}, "no room for children"),

@@ -22,6 +22,7 @@ def composed(*overrides):
 
 
 @pytest.mark.parametrize("name", VARIANTS)
+@pytest.mark.slow
 def test_each_variant_learns_frozen_lake_with_its_own_parts(name):
     run = composed(f"algorithm={name}", "env=frozen_lake")
     plain = composed(f"algorithm={name}", "env=frozen_lake", "recipe=plain").algorithm
@@ -35,6 +36,7 @@ def test_each_variant_learns_frozen_lake_with_its_own_parts(name):
     assert all((row["live_connections"] < 300) == ("directed" in name) for row in rows)
 
 
+@pytest.mark.slow
 def test_ga_solves_cartpole(tmp_path):
     run = composed("algorithm=ga", "env=cartpole", "algorithm.generations=5")
     with closing(GeneticAlgorithm(run)) as learner:
@@ -55,6 +57,7 @@ def test_an_env_without_a_recipe_gets_a_small_budget():
     assert algorithm.population * algorithm.episodes * algorithm.generations <= 10_000
 
 
+@pytest.mark.slow
 def test_a_run_from_the_command_line(tmp_path):
     arguments = "algorithm=ga_msm_directed", "env=frozen_lake", "algorithm.generations=4"
     done = rlx_train(*arguments, f"hydra.run.dir={tmp_path}")

@@ -15,6 +15,8 @@ from rlx.run.folder import locked
 from tests.evolution.support import BOTH_MODIFICATIONS, own_env, small_run
 from tests.support import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def history(env, workers):
     learner = GeneticAlgorithm(small_run(env | {"workers": workers}, **BOTH_MODIFICATIONS))
@@ -27,7 +29,7 @@ def history(env, workers):
 
 
 def test_results_do_not_depend_on_workers_even_with_a_global_generator():
-    env = own_env("Untidy", uses_global=True)
+    env = own_env("Untidy", uses_global=True) | {"num_envs": 6}
     np.random.seed(0)
     assert history(env, 1) == history(env, 3)
 
@@ -88,7 +90,7 @@ def has_ended(process):
         return True
 
 
-def test_a_busy_worker_ignores_ctrl_c_and_ends_with_a_killed_parent(tmp_path):
+def test_a_busy_worker_leaves_signals_to_the_run_and_ends_with_a_killed_parent(tmp_path):
     flags, folder = tmp_path / "flags", tmp_path / "run"
     flags.mkdir()
     with subprocess.Popen([sys.executable, "-c", SCRIPT, flags, folder], cwd=ROOT) as parent:
@@ -96,7 +98,8 @@ def test_a_busy_worker_ignores_ctrl_c_and_ends_with_a_killed_parent(tmp_path):
             (flag,) = wait_for(lambda: list(flags.iterdir()))
             worker = psutil.Process(int(flag.name))
             assert not any(file.path.endswith(".lock") for file in worker.open_files())
-            worker.send_signal(signal.SIGINT)
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR2):
+                worker.send_signal(number)
             time.sleep(0.3)
             assert not has_ended(worker)
         finally:
