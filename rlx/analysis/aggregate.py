@@ -19,8 +19,9 @@ from rlx.analysis.comparisons import (
     direction,
     looks_of,
 )
+from rlx.analysis.env_names import env_spellings
 from rlx.analysis.groups import Group, bucket
-from rlx.analysis.metrics import Metric, Samples, env_spellings
+from rlx.analysis.metrics import Metric, Samples
 from rlx.analysis.rank_test import RankTest, rank_test
 from rlx.analysis.sequential import level_at_each_look
 from rlx.analysis.spreadsheet import errors_naming, first_line, read_sheet

@@ -47,8 +47,12 @@ def about_pair(baseline: Group, group: Group) -> Iterator[str]:
         yield "The sides come from different tools, so their settings could not be checked."
     else:
         yield from _unequal_settings(baseline, group)
-    if bool(baseline.first.tuned) != bool(group.first.tuned):
-        yield f"Only {(group if group.first.tuned else baseline).label} was tuned."
+    match [side for side in (group, baseline) if side.first.tuned]:
+        case [side]:
+            yield f"Only {side.label} was tuned, in {', '.join(side.first.tuned)}."
+        case [one, other]:
+            keys = sorted({*one.first.tuned, *other.first.tuned})
+            yield f"Each side was tuned on its own, in {', '.join(keys)}."
     if _differ(group.env_steps, baseline.env_steps):
         yield (
             f"The budgets differ: {group.env_steps:,.0f} env steps a run "
@@ -75,23 +79,17 @@ def edited_files(baseline: Group, group: Group) -> list[str]:
     return [name for name in changed_files(one, other) if name in one and name in other]
 
 
-def unequal_settings(baseline: Group, group: Group) -> dict[str, tuple[str, str]]:
-    """Of the settings that both have, the group's and the baseline's values where they differ."""
-    own, theirs = settings_text(group.first), settings_text(baseline.first)
-    if group.algorithm != baseline.algorithm:
-        own.pop("algorithm.learner", None)
-    return {key: (own[key], theirs[key]) for key in own if theirs.get(key, own[key]) != own[key]}
-
-
 def _unequal_settings(baseline: Group, group: Group) -> Iterator[str]:
-    unequal = unequal_settings(baseline, group)
-    searched = [key for key in unequal if key in group.first.tuned and key in baseline.first.tuned]
-    if searched:
-        yield f"Each side has its own tuned {', '.join(searched)}."
+    own, theirs = settings_text(group.first), settings_text(baseline.first)
+    told = {*group.first.tuned, *baseline.first.tuned}
+    if group.algorithm != baseline.algorithm:
+        told.add("algorithm.learner")
     named = [
-        f"{key} is {own} against {theirs}" if len(own + theirs) <= 2 * LONGEST_VALUE else key
-        for key, (own, theirs) in unequal.items()
-        if key not in searched
+        f"{key} is {own[key]} against {theirs[key]}"
+        if len(own[key] + theirs[key]) <= 2 * LONGEST_VALUE
+        else key
+        for key in own
+        if key not in told and theirs.get(key, own[key]) != own[key]
     ]
     if named:
         yield f"The settings differ: {'; '.join(named)}."

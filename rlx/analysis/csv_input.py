@@ -24,8 +24,7 @@ ROLES = {
     "eval_reward mean_return mean_reward final_return score reward",
     "training_return": "training_return train_return rollout/ep_rew_mean ep_rew_mean "
     "charts/episodic_return episodic_return",
-    "step": "env_steps global_step time/total_timesteps timesteps timestep step steps "
-    "total_timesteps",
+    "step": "env_steps global_step time/total_timesteps timesteps timestep step total_timesteps",
     "checkpoint": "checkpoint epoch iteration update generation _step",
     "episode": "episode",
     "status": "status state",
@@ -60,11 +59,20 @@ def read_csv(path: Path, columns: Columns = ()) -> tuple[list[Run], list[str]]:
         extra = sheet.cells.loc[table["line"], settings + unread].set_axis(table.index)
         keys = [*(table[key] for key in KEYS), *(extra[name] for name in settings)]
         _check_rows_are_episodes(table, keys, extra[unread])
+        by_run = table.groupby(keys, sort=False)
+        if "return" not in dict(columns) and _logs_training_episodes(table, keys):
+            raise RlxError(
+                "each episode has its own step, as in a log of training. Say what the returns are: "
+                f"--column training_return={roles['return']}, or return={roles['return']}."
+            )
+        hidden = _likely_settings(extra.loc[by_run.head(1).index, unread], keys)
         runs = [
-            _run(path, rows, extra.loc[rows.index[0], settings].to_dict())
-            for _, rows in table.groupby(keys, sort=False)
+            _run(path, rows, extra.loc[rows.index[0], settings].to_dict()) for _, rows in by_run
         ]
-    return runs, unread
+    caution = (
+        f"{path.name} has runs that are pooled although they differ in {', '.join(hidden)}.",
+    )
+    return [copy.replace(run, cautions=caution) for run in runs] if hidden else runs, unread
 
 
 def _plain(name: str) -> str:
@@ -157,6 +165,22 @@ def _check_rows_are_episodes(
                 f"line {row['line']} repeats a run with another '{name}'. Say what that column is: "
                 f"--column setting={name}, or algorithm, step or episode in place of setting."
             )
+
+
+def _logs_training_episodes(table: pd.DataFrame, keys: list[pd.Series]) -> bool:
+    if not {"episode", "step", "return"} <= set(table) or "training_return" in table:
+        return False
+    counts = table.groupby(keys)[["episode", "step"]].nunique()
+    return bool(
+        counts["step"].max() > 1 and (counts["episode"] == table.groupby(keys).size()).all()
+    )
+
+
+def _likely_settings(unread: pd.DataFrame, keys: list[pd.Series]) -> list[str]:
+    """The columns whose values, one for each run, recur among the runs that are pooled."""
+    pools = unread.groupby([key for key in keys if key.name != "seed"])
+    values = pools.nunique()
+    return [n for n in unread if ((values[n] > 1) & (values[n] <= pools.size() / 2)).any()]
 
 
 def _first_row(table: pd.DataFrame, where: pd.Series) -> dict[str, object] | None:

@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from rlx import records
+from rlx.analysis.groups import Group
 from rlx.analysis.runs import Run
 from rlx.errors import RlxError
 
@@ -23,7 +24,8 @@ def with_common_env_names(runs: Sequence[Run], env: str | None = None) -> list[R
     """Runs that name no env get `env`, or else the only one that the others have."""
     named = [_true_name(run) or env or "" for run in runs]
     present, names = set(named), {}
-    for name, settings in [*_built_in().items(), *zip(named, (r.settings for r in runs))]:  # noqa: B905
+    own = zip(named, (run.settings for run in runs), strict=True)
+    for name, settings in [*_built_in().items(), *own]:
         plain_id = str(settings.get("env.id", name)).rpartition(":")[2]
         is_usual = _changes(settings) in ({}, _changes(_built_in().get(name, {})))
         if name in present and name != plain_id and is_usual:
@@ -37,6 +39,14 @@ def with_common_env_names(runs: Sequence[Run], env: str | None = None) -> list[R
         )
     only = others[0] if others else UNNAMED
     return [_renamed(run, name, only) for run, name in zip(runs, named, strict=True)]
+
+
+def env_spellings(group: Group) -> list[str]:
+    """The names under which an option or a file may refer to a group's env."""
+    name = group.first.env
+    env_id = group.first.settings.get("env.id") or _built_in().get(name, {}).get("env.id", name)
+    built_in = [each for each, settings in _built_in().items() if settings["env.id"] == name]
+    return [group.env, name, str(env_id).rpartition(":")[2], *built_in]
 
 
 def env_in(names: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rlx.analysis.aggregate import Overall, overall
 from rlx.analysis.comparisons import Comparison, compare
-from rlx.analysis.groups import Group
+from rlx.analysis.groups import Group, bucket
 from rlx.analysis.metrics import ByEnv, Metric, Samples
 
 
@@ -14,6 +14,12 @@ class Findings(NamedTuple):
     samples: Samples
     comparisons: list[Comparison]
     overall: list[Overall]  # empty with one env
+
+    @property
+    def baselines_first(self) -> list[Group]:
+        baselines = {each.baseline for each in self.comparisons}
+        envs = bucket(self.samples, lambda group: group.env).values()
+        return [g for groups in envs for g in sorted(groups, key=lambda g: g not in baselines)]
 
     @property
     def measure(self) -> str:

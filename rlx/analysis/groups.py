@@ -42,8 +42,7 @@ class Group:
 
     @property
     def caption(self) -> str:
-        """The label as figures and the paper's table give it."""
-        return re.sub(r"(?<=[( ])algorithm\.", "", self.label)
+        return caption(self.label)
 
     @property
     def scores(self) -> Floats:
@@ -74,6 +73,11 @@ def group_runs(runs: Iterable[Run]) -> tuple[list[Group], list[LeftOut]]:
                     groups.append(Group(env_label, label, algorithm, swept, task, kept, failed))
                     repeats += repeated
     return groups, repeats
+
+
+def caption(label: str) -> str:
+    """A label as figures and rounded tables give it."""
+    return re.sub(r"(?<=[( ])algorithm\.", "", label)
 
 
 def bucket[T, Key: Hashable](items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:

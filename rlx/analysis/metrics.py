@@ -11,6 +11,7 @@ import pandas as pd
 
 from rlx import records
 from rlx.analysis.curves import common_stretch, mean_height
+from rlx.analysis.env_names import env_spellings
 from rlx.analysis.groups import Group, bucket
 from rlx.analysis.runs import RLX, Curve, Run, read_curve
 from rlx.analysis.stats import Floats
@@ -190,11 +191,6 @@ def for_env(values: ByEnv, group: Group) -> float | None:
     if not isinstance(values, Mapping):
         return values
     return next((values[name] for name in env_spellings(group) if name in values), None)
-
-
-def env_spellings(group: Group) -> list[str]:
-    env_id = str(group.first.settings.get("env.id", group.env))
-    return [group.env, group.first.env, env_id.rpartition(":")[2]]
 
 
 def most_common_kind(

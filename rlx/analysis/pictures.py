@@ -33,9 +33,9 @@ class Picture(NamedTuple):
 class Pictures:
     def __init__(self, findings: Findings) -> None:
         self._findings, self._samples = findings, findings.samples
-        self._styles = figures.styles_for(group.caption for group in findings.samples)
+        self._styles = figures.styles_for(group.caption for group in findings.baselines_first)
         self._by_title: dict[str, list[Group]] = {}
-        for env, groups in bucket(findings.samples, lambda group: group.env).items():
+        for env, groups in bucket(findings.baselines_first, lambda group: group.env).items():
             if len(groups) > MOST_DRAWN:
                 env = f"{env}: the best {MOST_DRAWN} of {len(groups)}"
                 groups = heapq.nlargest(MOST_DRAWN, groups, key=self._merit)
@@ -46,18 +46,16 @@ class Pictures:
         panels, ylabels, styles = {}, {}, dict(self._styles)
         for title, groups in self._by_title.items():
             usual = most_common_kind(groups, CURVES)
-            drawn = {}
+            drawn = {}  # a group without the usual kind of curve shows the other, and says so
             for group in groups:
                 kinds = [(kind, _seeds(group, CURVES[kind])) for kind in (usual, *CURVES)]
                 if kinds := [(kind, seeds) for kind, seeds in kinds if seeds]:
                     drawn[group] = kinds[0]
             if drawn:
-                present = {kind for kind, _ in drawn.values()}
-                panels[title] = {}
+                panels[title], ylabels[title] = {}, f"{usual.capitalize()} return"
                 for group, (kind, seeds) in drawn.items():
-                    name = group.caption + (f", {kind}" if len(present) > 1 else "")
+                    name = group.caption + (f", {kind} return" if kind != usual else "")
                     panels[title][name], styles[name] = seeds, styles[group.caption]
-                ylabels[title] = "Return" if len(present) > 1 else f"{kind.capitalize()} return"
         if is_split := len(self._by_title) > 1 and bool(panels):
             yield Picture("curves", figures.curve_panels(panels, ylabels, styles), BANDS)
         for title, curves in panels.items():
@@ -103,7 +101,7 @@ class Pictures:
                     values |= {str(value) for line in lines.values() for value in line if value}
             if panels:
                 names = [name for lines in panels.values() for name in lines]
-                styles = figures.styles_for(names)
+                styles = figures.styles_for([*list(self._styles)[:1], *names])
                 xlabel, ticks = key.removeprefix("algorithm."), sorted(values, key=natural_order)
                 yield Picture(
                     f"ablation-{_file_name(xlabel)}",

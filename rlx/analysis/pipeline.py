@@ -8,6 +8,7 @@ from pathlib import Path
 from rlx.analysis import aggregate, selection, stats
 from rlx.analysis.aggregate import Overall
 from rlx.analysis.comparisons import DECIDED, Comparison, compare
+from rlx.analysis.env_names import env_spellings
 from rlx.analysis.findings import find
 from rlx.analysis.groups import Group, group_runs
 from rlx.analysis.loading import load
@@ -18,7 +19,6 @@ from rlx.analysis.metrics import (
     Metric,
     StepsToThreshold,
     check_logged,
-    env_spellings,
     metric_named,
 )
 from rlx.analysis.report import Report

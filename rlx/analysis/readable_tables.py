@@ -13,7 +13,7 @@ from rlx.analysis.aggregate import Arm, Normalization
 from rlx.analysis.comparisons import Comparison
 from rlx.analysis.findings import Findings
 from rlx.analysis.formatting import fixed, interval, number, p_value, plus_minus
-from rlx.analysis.groups import bucket
+from rlx.analysis.groups import bucket, caption
 from rlx.analysis.tables import aggregate_rows, aggregate_verdict, group_cautions, tabulate
 
 INTERVAL = f"{stats.CONFIDENCE:.0%} CI"
@@ -31,7 +31,7 @@ def _footnotes(cautions: Sequence[Iterable[str]]) -> tuple[list[str], list[str]]
     """Each row's marks, and the notes. One that holds for every row needs no mark."""
     rows = [list(dict.fromkeys(row)) for row in cautions]
     texts = dict.fromkeys(text for row in rows for text in row)
-    everywhere = [text for text in texts if all(text in row for row in rows)]
+    everywhere = _shared(rows)
     letters = (
         "".join(word)
         for length in itertools.count(1)
@@ -43,8 +43,14 @@ def _footnotes(cautions: Sequence[Iterable[str]]) -> tuple[list[str], list[str]]
     return [f"({letters})" if letters else "" for letters in marks], notes
 
 
+def _shared(rows: Sequence[Sequence[str]]) -> list[str]:
+    return [text for first in rows[:1] for text in first if all(text in row for row in rows)]
+
+
 def _noted(cells: pd.DataFrame, cautions: Sequence[Iterable[str]], *about: str) -> Table:
     marks, notes = _footnotes(cautions)
+    if len(baselines := set(cells.get("Baseline", ())) - {""}) == 1:
+        cells, about = cells.drop(columns="Baseline"), (*about, f"Baseline: {baselines.pop()}.")
     return Table(cells.assign(Notes=marks) if any(marks) else cells, [*about, *notes])
 
 
@@ -58,7 +64,7 @@ def summary(table: pd.DataFrame, findings: Findings) -> Table:
         list(table.itertuples()),
         {
             "Env": lambda row: row.env,
-            "Algorithm": lambda row: row.algorithm,
+            "Algorithm": lambda row: caption(row.algorithm),
             "Seeds": lambda row: str(row.n),
             "Failed": lambda row: str(row.failed),
             "Mean": lambda row: number(row.mean),
@@ -78,8 +84,8 @@ def summary(table: pd.DataFrame, findings: Findings) -> Table:
 def comparisons(rows: Sequence[Comparison], about: str, unit: str = "seed") -> Table:
     columns: dict[str, Callable[[Comparison], object]] = {
         "Env": lambda c: c.group.env,
-        "Algorithm": lambda c: c.group.label,
-        "Baseline": lambda c: c.baseline.label,
+        "Algorithm": lambda c: c.group.caption,
+        "Baseline": lambda c: c.baseline.caption,
         "Metric": lambda c: c.metric.name,
         "Verdict": lambda c: c.outcome,
         f"{unit.capitalize()}s": lambda c: f"{c.n} vs {c.n_baseline}",
@@ -103,8 +109,12 @@ def comparisons(rows: Sequence[Comparison], about: str, unit: str = "seed") -> T
 
 def aggregate(arms: Sequence[Arm], findings: Findings, normalization: Normalization) -> Table:
     rows, cautions = [], []
+    shared = _shared([answer.cautions for answer in findings.overall])
     for arm, answer in aggregate_rows(arms, findings.overall):
-        row = {"Algorithm": arm.label, "Baseline": answer.baseline if answer else ""}
+        row = {
+            "Algorithm": caption(arm.label),
+            "Baseline": caption(answer.baseline if answer else ""),
+        }
         row["Verdict"] = aggregate_verdict(arm, answer, findings.overall)
         row["Envs"] = str(len(arm.groups))
         row["Failed"] = str(sum(len(group.failed) for group in arm.groups))
@@ -114,7 +124,7 @@ def aggregate(arms: Sequence[Arm], findings: Findings, normalization: Normalizat
         row["P(better)"] = fixed(answer.probability_of_improvement) if answer else ""
         row["Holm p"] = p_value(answer.holm_p) if answer else ""
         rows.append(row)
-        cautions.append(_with_reason(answer.verdict, answer.cautions) if answer else [])
+        cautions.append(_with_reason(answer.verdict, answer.cautions) if answer else shared)
     about = f"Normalised {findings.measure} with its {INTERVAL} ({normalization.name})."
     return _noted(pd.DataFrame(rows), cautions, about)
 
@@ -125,13 +135,15 @@ def results(
     """The paper's table of envs against algorithms. `table` is the exact summary."""
     faced = bucket(findings.comparisons, lambda c: c.group)
     cells, cautions = {}, []
-    for (group, sample), row in zip(findings.samples.items(), table.itertuples(), strict=True):
-        own = faced.get(group, [])
+    summaries = dict(zip(findings.samples, table.itertuples(), strict=True))
+    shared = _shared([c.cautions for c in findings.comparisons])
+    for group in findings.baselines_first:
+        own, sample, row = faced.get(group, []), findings.samples[group], summaries[group]
         marks = [_mark(c.outcome, c.difference) for c in own]
         text = plus_minus(row.mean, row.mean_low, row.mean_high)
         cells[group.env, group.caption] = [text, _agreed(marks)]
         said = [text for c in own for text in _with_reason(c.verdict, c.cautions)]
-        cautions.append([*group_cautions(group, sample), *said])
+        cautions.append([*shared, *group_cautions(group, sample), *said])
     marks, notes = _footnotes(cautions)
     for cell, mark in zip(cells.values(), marks, strict=True):
         cell.append(mark)
@@ -182,7 +194,9 @@ def _legend(table: pd.DataFrame, findings: Findings) -> str:
 
 def settings(table: pd.DataFrame) -> Table:
     pairs = table["key"].str.removeprefix("algorithm.") + "=" + table["value"].map(_rounded)
-    joined = pairs.groupby([table["env"], table["algorithm"]], sort=False).agg(", ".join)
+    joined = pairs.groupby([table["env"], table["algorithm"].map(caption)], sort=False).agg(
+        ", ".join
+    )
     return Table(joined.rename_axis(["Env", "Algorithm"]).reset_index(name="Settings"))
 
 

@@ -23,7 +23,10 @@ from rlx.analysis.runs import LeftOut
 from rlx.analysis.verdicts import ACROSS_ENVS, Verdict
 
 # The page and the Markdown have room for these. A paper has not.
-NOT_IN_LATEX = ("Welch t", "Welch p", "MWU p", "Hedges g", "SD", "Env steps", "Median", "Envs")
+NOT_IN_LATEX = [
+    *("Welch t", "Welch p", "MWU p", "Hedges g", "P(better)"),
+    *("SD", "Env steps", "Median", "Envs"),
+]
 
 
 class Shown(NamedTuple):
@@ -52,7 +55,7 @@ class Report:
         texts = {f"{name}.csv": table_formats.to_csv(table) for name, table in exact.items()}
         for name, (cells, notes, most_columns) in readable.items():
             texts[f"{name}.md"] = table_formats.to_markdown(cells, notes)
-            narrow = cells if most_columns else cells.drop(columns=[*NOT_IN_LATEX], errors="ignore")
+            narrow = cells if most_columns else cells.drop(columns=NOT_IN_LATEX, errors="ignore")
             texts[f"{name}.tex"] = table_formats.to_latex(narrow, notes, most_columns)
         check_free(out, [*texts, REPORT], inputs)  # before the figures, which take seconds
         files, shown = self._figures()

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 # A cell that is wholly a number or an interval of numbers, as formatting.py writes them.
-NUMERIC = re.compile(r"\[?-?\d[\d.,e+\-±\[ ]*\]?|\d+ vs \d+|undefined|unknown|")
+NUMERIC = re.compile(r"\[?-?\d[\d.,e+\-\[ ]*\]?|\d+ vs \d+|undefined|unknown|")
 LONGEST_UNWRAPPED = 50
 GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 

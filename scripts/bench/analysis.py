@@ -48,7 +48,7 @@ def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         seconds_to_analyse(write_sweep(root / "warm-up", envs=1, seeds=2))
-        hundred = seconds_to_analyse(write_sweep(root / "hundred", envs=2, seeds=10))
-        thousand = seconds_to_analyse(write_sweep(root / "thousand", envs=2, seeds=100))
-    what = f"analysing 1,000 runs ({thousand:.1f} s) against 100 ({hundred:.1f} s)"
+        hundred = seconds_to_analyse(write_sweep(root / "hundred", envs=10, seeds=2))
+        thousand = seconds_to_analyse(write_sweep(root / "thousand", envs=10, seeds=20))
+    what = f"analysing 1,000 runs on 10 envs ({thousand:.1f} s) against 100 ({hundred:.1f} s)"
     return [(what, thousand / hundred, "at most 12×")]

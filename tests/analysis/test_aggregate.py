@@ -17,7 +17,7 @@ SCORES = {
         "pendulum": [-150, -170, -640, -140, -155],
     },
 }
-BOUNDS = "Env;Low;High\ncartpole;20;500\nacrobot;-500;-60\npendulum;-1200;-130\n"
+BOUNDS = "Env;Low;High\nCartPole-v1;20;500\nacrobot;-500;-60\npendulum;-1200;-130\n"
 
 
 @pytest.fixture

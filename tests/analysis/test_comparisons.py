@@ -191,7 +191,7 @@ def test_tuned_runs_face_the_tuned_baseline(sweep, write_runs):
         record_tuned(sweep, write_runs(name, HIGH, settings={"algorithm.lr": lr}), ["algorithm.lr"])
     write_runs("ga", LOW)
     assert pairs(sweep) == [("ppo", "poem"), ("ppo (tuned)", "poem (tuned)"), ("ppo", "ga")]
-    assert "Each side has its own tuned algorithm.lr." in verdict_lines(sweep)[1]
+    assert "Each side was tuned on its own, in algorithm.lr." in verdict_lines(sweep)[1]
     assert "Only ppo (tuned) was tuned" in verdict_lines(sweep, baseline="ppo (tuned)")[0]
 
 

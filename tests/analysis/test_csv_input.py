@@ -56,6 +56,8 @@ def test_spreadsheet_forms_give_the_same_runs(write_csv, form):
         ("seed,ppo,mine\n0,1,2\nMean,1,2", "line 3 has the seed 'Mean'"),
         ("seed,ppo,mine,Difference\n0,1,2,1", "'Difference' sums up the others"),
         ("algo,seed,lr,return\na,0,0.1,1\na,0,0.2,9", "line 3 repeats a run with another 'lr'"),
+        ("algo,seed,steps,return\na,0,17,1\na,0,12,9", "line 3 repeats a run with another 'steps'"),
+        ("algo,seed,episode,step,return\na,0,0,17,1\na,0,1,29,9", "as in a log of training"),
         ("algo,seed,step,return\na,0,1,1\na,0,,9", "line 3 has no step"),
         ("algorithm,env,seed,return,Return\na,b,0,1,2", "2 columns named 'return'"),
         (HEADER + "a,b,0,1,5", "line 2 has more cells"),
@@ -127,3 +129,9 @@ def test_columns_can_be_given_their_roles(write_csv, report):
     table = write_csv("policy,seed,lr,perf\na,0,0.1,1\na,0,0.2,9\n")
     analysis = report(table, columns={"algorithm": "policy", "return": "perf", "setting": "lr"})
     assert [(g.label, *g.scores) for g in analysis.groups] == [("a (lr=0.1)", 1), ("a (lr=0.2)", 9)]
+
+
+def test_an_unread_setting_that_splits_the_seeds_is_named_beside_the_verdict(write_csv, report):
+    rows = "".join(f"{a},{s},{s // 2},{s}.5,{s}\n" for a in ("ppo", "mine") for s in range(4))
+    (verdict,) = report(write_csv(f"algo,seed,lr,runtime,return\n{rows}")).verdicts
+    assert verdict.endswith("pooled although they differ in lr.")

@@ -76,7 +76,7 @@ def test_an_rl_zoo_arm_joins_the_runs_on_its_env(tmp_path, sweep, write_runs, re
     assert comparison.outcome == "better"
     assert analysis.secondary[0].outcome == "undefined"  # one curve is training, one evaluation
     legend = {text.get_text() for text in drawn[0].findobj(Text)}
-    assert {"ppo, training", "ppo (source=sb3), evaluation"} <= legend
+    assert {"Evaluation return", "ppo, training return", "ppo (source=sb3)"} <= legend
 
 
 def test_a_vector_envs_monitors_make_one_curve(tmp_path):
