@@ -1,9 +1,11 @@
 """Tiny environments whose right answers are known. Their ids are `tests.probes:Name-v0`."""
 
+import io
 from typing import ClassVar
 
 import gymnasium as gym
 import numpy as np
+import torch
 from gymnasium import spaces
 
 from rlx.config import EnvConfig, EvalConfig, PPOConfig, RunConfig
@@ -152,7 +154,15 @@ class Cue(Probe):
         "far_from_zero": (_box([100], [200]), lambda a: a[0] > 150),
         "float64": (_box([[0.1]], [[0.3]], np.float64), lambda a: a[0, 0] > 0.2),
         "integer_box": (_box([0], [5], np.int64), lambda a: a[0] > 2),
-        "dict": (spaces.Dict(a=spaces.Discrete(2)), None),
+        "dict": (
+            spaces.Dict(pick=spaces.Discrete(2), push=_box([-2], [4])),
+            lambda a: a["pick"] if a["pick"] == (a["push"][0] > 1) else None,
+        ),
+        "tuple": (
+            spaces.Tuple([_box([-1], [1]), spaces.Tuple([spaces.MultiBinary(1)])]),
+            lambda a: a[1][0][0] if a[1][0][0] == (a[0][0] > 0) else None,
+        ),
+        "text": (spaces.Text(3), None),
     }
 
     def __init__(self, observation="box", action="discrete"):
@@ -168,6 +178,45 @@ class Cue(Probe):
 
     def pay(self, action):
         return float(self.meaning(action) == self.coin)
+
+
+class Recall(Probe):
+    """Shows a coin at the first step only, and pays at the last for naming it.
+
+    With `masks`, one pair of the four actions is allowed at each step, and the other raises.
+    """
+
+    action_space = spaces.Discrete(4)
+
+    def __init__(self, length=4, masks=None):
+        super().__init__(length)
+        self.masks = masks
+        if masks == "observation":
+            mask_space = spaces.MultiBinary(4)
+            self.observation_space = spaces.Dict(x=Probe.observation_space, action_mask=mask_space)
+        elif masks == "method":
+            self.action_masks = lambda: self.allowed
+
+    def begin(self):
+        self.coin = int(self.np_random.integers(2))
+
+    def observe(self):
+        self.allowed = np.repeat(np.int8(self.np_random.permutation(2)), 2)
+        x = np.float32([0 if self.t else 2 * self.coin - 1])
+        return {"x": x, "action_mask": self.allowed} if self.masks == "observation" else x
+
+    def pay(self, action):
+        assert not self.masks or self.allowed[action], "a masked action was taken"
+        return float(self.t == self.length - 1 and action % 2 == self.coin)
+
+    def reset(self, **options):
+        return super().reset(**options)[0], self.info()
+
+    def step(self, action):
+        return *super().step(action)[:4], self.info()
+
+    def info(self):
+        return {"t": self.t} | ({"action_mask": self.allowed} if self.masks == "info" else {})
 
 
 def probe(name, **settings):
@@ -194,6 +243,21 @@ def small_run(env, config=PPOConfig, **settings):
 
 def learner_for(run, updates=0):
     learner = locate(run.algorithm.learner, "learner")(run)
+    return advanced(learner, updates)
+
+
+def advanced(learner, updates):
     for _ in range(updates):
+        torch.manual_seed(learner.env_steps)  # as a run does
         learner.iterate()
     return learner
+
+
+def resumed_after(run, first, more):
+    """A learner that went through a checkpoint after `first` updates, and made `more`."""
+    before, after, file = learner_for(run, first), learner_for(run), io.BytesIO()
+    torch.save(before.state_dict(), file)
+    file.seek(0)
+    after.env_steps, after.episodes = before.env_steps, before.episodes
+    after.load_state_dict(torch.load(file, weights_only=True))
+    return advanced(after, more)

@@ -1,44 +1,95 @@
-"""Compiles a trace with AOTInductor. This file's text is part of the cache's key."""
+"""Builds a trace into a shared library. This file's text is part of the cache's key."""
 
-import copy
+import gc
+import hashlib
+import shlex
+import subprocess
 import tempfile
-import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
-import torch._inductor
-from torch import fx
-from torch._inductor.utils import fresh_cache
+from filelock import FileLock
 
-from rlx.compilation.kernels import FASTER_FORMS
+from rlx.compilation import codegen
 from rlx.compilation.tracing import NotCompilable, Trace
 
-OPTIONS = {
-    "cpp.threads": 1,
-    "cpp.enable_floating_point_contract_flag": "fast",  # fused multiply-add
-    "aot_inductor.allow_stack_allocation": True,
-    # These three save about half of the build time.
-    "cpp.vec_isa_ok": True,
-    "aot_inductor.precompile_headers": False,
-    "aot_inductor.enable_line_tables": False,
-}
+PREFIX = "#include <torch/csrc/inductor/cpp_prefix.h>\n"
 
 
-def build(recorded: Trace) -> bytes:
-    graph = copy.deepcopy(recorded.graph)
-    for node in graph.nodes:
-        node.target = FASTER_FORMS.get(node.target, node.target)
-    module = fx.GraphModule(torch.nn.Module(), graph)
-    examples = tuple(tensor.clone() for tensor in recorded.inputs)
-    with tempfile.TemporaryDirectory() as scratch, fresh_cache(), warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)  # torch's own use of its deprecated names
-        package = Path(scratch, "package.pt2")
-        try:
-            torch._inductor.aoti_compile_and_package(
-                torch.export.export(module, examples),
-                package_path=str(package),
-                inductor_configs=dict(OPTIONS),
-            )
-        except Exception as error:
-            raise NotCompilable(f"the build failed ({str(error).strip()[:400]})") from error
-        return package.read_bytes()
+def build(recorded: Trace, cache: Path) -> tuple[codegen.Code, bytes]:
+    with tempfile.TemporaryDirectory() as scratch, _without_garbage_collection():
+        source, library = Path(scratch, "kernels.cpp"), Path(scratch, "kernels.so")
+        compiler, linking = _command()
+        with _precompiled_header(compiler, cache) as header:
+            code = codegen.generate(recorded)
+        source.write_text(code.kernels, "utf-8")
+        command = [*compiler, "-shared", str(source), "-o", str(library), *linking]
+        if _errors(_start([*command, "-include", str(header)])):
+            _precompiled(header).unlink(missing_ok=True)  # it may be what is broken
+            if errors := _errors(_start(command)):
+                raise NotCompilable(f"the build failed ({errors[-400:]})")
+        return code, library.read_bytes()
+
+
+def _command() -> tuple[list[str], list[str]]:
+    from torch._inductor import config, cpp_builder, cpu_vec_isa
+
+    with config.patch(codegen.OPTIONS):
+        options = cpp_builder.CppTorchOptions(vec_isa=cpu_vec_isa.pick_vec_isa())
+    compiler = [
+        *shlex.split(options.get_compiler()),
+        *(f"-{flag}" for flag in options.get_cflags() if flag != "shared"),
+        *(f"-D{name.strip()}" for name in options.get_definitions()),
+        *(f"-I{folder}" for folder in options.get_include_dirs()),
+        *shlex.split(" ".join(options.get_passthrough_args())),
+        *("-fPIC", "-g0", "-w"),
+    ]
+    return compiler, [f"-L{Path(torch.__file__).parent / 'lib'}", "-ltorch_cpu", "-lc10"]
+
+
+@contextmanager
+def _precompiled_header(compiler: list[str], cache: Path) -> Iterator[Path]:
+    """Reading torch's headers is two thirds of a compiler's work. It happens beside the block."""
+    version = subprocess.check_output([compiler[0], "--version"], start_new_session=True)
+    key = hashlib.sha256(repr((compiler, version, torch.__version__)).encode()).hexdigest()
+    header = cache / f"{key[:32]}.h"
+    with FileLock(header.with_suffix(".lock")):
+        if not _precompiled(header).exists():
+            header.write_text(PREFIX, "utf-8")
+            partial = header.with_suffix(".partial")
+            process = _start([*compiler, "-x", "c++-header", str(header), "-o", str(partial)])
+            try:
+                yield header
+            finally:
+                if not _errors(process):
+                    partial.replace(_precompiled(header))
+            return
+    yield header
+
+
+def _precompiled(header: Path) -> Path:
+    return header.with_suffix(".h.gch")
+
+
+def _start(command: list[str]) -> subprocess.Popen[str]:
+    # In its own session, so that a Ctrl-C which the run defers does not fail the build.
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+
+
+def _errors(process: subprocess.Popen[str]) -> str:
+    _, errors = process.communicate()
+    return (errors.strip() or f"exit code {process.returncode}") if process.returncode else ""
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Inductor makes millions of small objects, and next to no garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -42,17 +42,30 @@ def _polynomial(coefficients: tuple[float, ...], x: Tensor) -> Tensor:
 
 def product(left: Tensor, right: Tensor) -> Tensor:
     """`left @ right`. A small one becomes plain sums, which compile with their neighbours."""
-    (rows, inner), columns = left.shape, right.shape[1]
-    sizes = rows * inner, inner * columns, rows * columns
-    is_small = left.dtype == torch.float32 and 0 < min(sizes) <= max(sizes) <= SMALL_MATRIX
-    if not is_small or (rows % VECTOR_WIDTH and columns % VECTOR_WIDTH):
+    if not _is_small(left, right):
         return torch.mm(left, right)
+    (rows, inner), columns = left.shape, right.shape[1]
+    is_vectorised = not (rows % VECTOR_WIDTH and columns % VECTOR_WIDTH)
+    if not is_vectorised or (rows < ROWS_AT_ONCE and right.T.is_contiguous()):
+        # Dot products: for a few rows, they cost less than turning `right` round.
+        return _stored((_stored(left).unsqueeze(1) * right.T).sum(2).contiguous())
     if columns % VECTOR_WIDTH:  # the loops vectorise along the columns
         return product(right.T, left.T).T.contiguous()
     left, right = _stored(left), _stored(right.contiguous())
     # The compiler joins the blocks' loops, so each row of `right` is read once for all of them.
     blocks = left.chunk(ROWS_AT_ONCE if inner >= 8 else 1)  # shorter sums get no loop
     return torch.cat([(block.unsqueeze(2) * right).sum(1) for block in blocks])
+
+
+def affine(bias: Tensor, left: Tensor, right: Tensor, **factors: Any) -> Tensor:
+    if factors or not _is_small(left, right):
+        return torch.addmm(bias, left, right, **factors)
+    return product(left, right) + bias
+
+
+def _is_small(left: Tensor, right: Tensor) -> bool:
+    sizes = left.numel(), right.numel(), len(left) * right.shape[1]
+    return left.dtype == torch.float32 and 0 < min(sizes) <= max(sizes) <= SMALL_MATRIX
 
 
 def _stored(x: Tensor) -> Tensor:
@@ -62,6 +75,7 @@ def _stored(x: Tensor) -> Tensor:
 
 FASTER_FORMS: dict[Any, Callable[..., Tensor]] = {
     torch.ops.aten.mm.default: product,
+    torch.ops.aten.addmm.default: affine,
     torch.ops.aten.tanh.default: lambda x: _stored(rational_tanh(x)),
     torch.ops.aten.tanh_backward.default: lambda gradient, y: _stored(gradient * (1 - y * y)),
 }

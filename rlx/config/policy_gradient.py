@@ -22,18 +22,41 @@ class PPOConfig(AlgorithmConfig):
     gamma: Fraction = 0.99
     gae_lambda: Fraction = 0.95
     clip: Positive = 0.2
+    value_clip: Positive | None = None
+    stop_kl: Positive | None = None
     value_coef: NonNegative = 0.5
     entropy_coef: NonNegative = 0.0
     max_grad_norm: Positive = 0.5
+    optimizer: Name = "adam"  # or `module.Class`
     normalize_advantages: bool = True
     normalize_observations: bool = False
     normalize_rewards: bool = False
     hidden: list[Count] = [64, 64]
     activation: Literal["tanh", "relu"] = "tanh"
+    encoder: Name = "nature"  # or `small`, or `module.Class`
+    memory: Literal["gru", "lstm"] | None = None
+    memory_size: Count = 64
+    sequence_length: Annotated[int, Field(ge=1, le=256)] = 16
+    model: Name | None = None  # `module.Class`, in place of the encoder, memory and heads
+    distribution: Name = "gaussian"  # or `beta`, or `module.Class`
     log_std_init: Annotated[float, Field(ge=-20, le=5)] = 0.0
     log_std_final: Annotated[float, Field(ge=-20, le=5)] | None = None  # learned if None
     action_init: list[float] = []  # the mean action at first; the middle of the bounds if empty
     noise_correlation: Annotated[float, Field(ge=0, lt=1)] = 0.0
+
+    @model_validator(mode="after")
+    def _nothing_is_ignored(self) -> Self:
+        if self.model and (self.memory or self.encoder != "nature" or self.action_init):
+            raise ValueError(
+                "model is the whole network: it takes no encoder, memory or action_init"
+            )
+        gaussian_keys = self.noise_correlation or self.action_init or self.log_std_final is not None
+        if self.distribution == "beta" and gaussian_keys:
+            raise ValueError(
+                "distribution=beta needs noise_correlation=0, action_init=[] and "
+                "log_std_final=null, which the env's recipe may have changed"
+            )
+        return self
 
 
 class POEMConfig(PPOConfig):

@@ -39,7 +39,7 @@ class Part:
         return np.repeat(np.arange(len(counts)), counts), np.concatenate(values)
 
     @cached_property
-    def _image_axes(self) -> tuple[int, ...]:
+    def image_axes(self) -> tuple[int, ...]:
         """Height and width, then the axes of stacked frames and colours."""
         if len(self.shape) == 4:
             return (1, 2, 0, 3) if self.shape[3] <= self.shape[1] else (2, 3, 0, 1)
@@ -50,14 +50,14 @@ class Part:
     @cached_property
     def encoded_shape(self) -> tuple[int, ...]:
         if self.kind == "image":
-            height, width, *channels = (self.shape[axis] for axis in self._image_axes)
+            height, width, *channels = (self.shape[axis] for axis in self.image_axes)
             return height, width, math.prod(channels)
         return (sum(count for _, count in self.categories) or math.prod(self.shape),)
 
     def encode(self, observation: Any, xp: ModuleType = np) -> Any:
         value = self._read(observation, xp)
         if self.kind == "image":
-            axes = self._image_axes
+            axes = self.image_axes
             return xp.moveaxis(value, axes, tuple(range(len(axes)))).reshape(self.encoded_shape)
         value = value.reshape(-1)
         if self.kind == "categories":

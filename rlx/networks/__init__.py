@@ -1,1 +1,1 @@
-"""Networks as functions of one flat weight vector, and their action distributions."""
+"""Models as PyTorch modules over one flat weight vector, and their action distributions."""

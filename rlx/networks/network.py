@@ -1,170 +1,144 @@
-"""An actor and a critic as functions of one flat weight vector.
+"""A model and its action distribution, as a function of one flat weight vector.
 
 A flat vector makes Adam, a moving average, a mutation and a whole population plain arithmetic.
 """
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
+from torch import Tensor, nn
 
-from rlx.envs.actions import Actions, Choices
+from rlx.envs.actions import Actions
 from rlx.envs.observations import Observations
-from rlx.networks.distributions import Categorical, Distribution, Gaussian
+from rlx.errors import RlxError
+from rlx.networks.distributions import Distribution
+from rlx.networks.heads import Head
+from rlx.networks.inputs import Inputs
+from rlx.networks.models import ActorCritic, Architecture, Forward, OwnModel, blank_inputs
 
-# The convolutions of Mnih et al. (2015): filters, kernel size and stride.
-CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
-IMAGE_FEATURES = 512
+__all__ = ["Architecture", "Network"]
 
-TORCH_ACTIVATIONS = {"tanh": torch.tanh, "relu": torch.relu}
-NUMPY_ACTIVATIONS: dict[str, Callable] = {"tanh": np.tanh, "relu": lambda x: np.maximum(x, 0)}
-
-Layer = tuple[Any, Any]  # weights, and a bias or None
-
-
-def mlp(layers: Sequence[Layer], x: Any, activation: Callable, matmul: Callable) -> Any:
-    """The one forward pass, for tensors and arrays, for one network or a stack of them."""
-    for index, (weight, bias) in enumerate(layers):
-        x = matmul(activation(x) if index else x, weight)
-        if bias is not None:
-            x += bias
-    return x
+# They act differently on a rollout's step and on a minibatch, which falsifies PPO's ratio.
+_BATCH_DEPENDENT = (nn.modules.batchnorm._BatchNorm, nn.modules.dropout._DropoutNd)
 
 
-@dataclass(frozen=True)
-class Architecture:
-    hidden: tuple[int, ...] = (64, 64)
-    activation: str = "tanh"
-    bias: bool = True
-    actor_only: bool = False  # no critic and no learned spread, as for evolution
+class _Caller(nn.Module):
+    """Lets `functional_call`, which knows only `forward`, run any function of a model."""
 
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
 
-class Weights(NamedTuple):
-    """Views into a flat vector."""
-
-    actor: list[Layer]
-    critic: list[Layer]
-    encoders: list[list[Layer]]  # one for each image, shared by actor and critic
-    log_std: Tensor
+    def forward(self, function: Callable[[nn.Module], Any]) -> Any:
+        return function(self.model)
 
 
 class Network:
+    """`model`'s trained parameters are views of `weights`, which ends with the log deviations."""
+
     def __init__(
-        self, observations: Observations, actions: Actions, architecture: Architecture
+        self,
+        observations: Observations,
+        actions: Actions,
+        architecture: Architecture,
+        seed: int = 0,
+        device: torch.device | str = "cpu",
     ) -> None:
         self.observations, self.actions, self.architecture = observations, actions, architecture
-        features = observations.vector_size + IMAGE_FEATURES * len(observations.images)
-        widths = (features, *architecture.hidden)
-        # Each stack lists its layers' weight shapes, outputs first.
-        self._stacks = [
-            _dense_shapes((*widths, actions.outputs)),
-            [] if architecture.actor_only else _dense_shapes((*widths, 1)),
-            *map(_encoder_shapes, observations.image_shapes),
-        ]
-        has_spread = not (architecture.actor_only or isinstance(actions, Choices))
-        self._sizes = [
-            size
-            for stack in self._stacks
-            for shape in stack
-            for size in (math.prod(shape), shape[0])[: 1 + architecture.bias]
-        ] + [actions.outputs] * has_spread
-        self.size = sum(self._sizes)
+        self.head = Head(actions, architecture.distribution)
+        with torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(seed)
+            self.model = self._build()
+        self._caller = _Caller(self.model).to(device)
+        self.state_size: int = self.model.state_size
+        trained = {name: p for name, p in self.model.named_parameters() if p.requires_grad}
+        self._shapes = {name: parameter.shape for name, parameter in trained.items()}
+        log_std = torch.zeros(0 if architecture.actor_only else self.head.log_stds, device=device)
+        pieces = [*(parameter.detach().flatten() for parameter in trained.values()), log_std]
+        self._sizes = list(map(len, pieces))
+        self.weights = torch.cat(pieces)
+        self.size = len(self.weights)
+        for parameter, view in zip(
+            trained.values(), self.split(self.weights).values(), strict=False
+        ):
+            parameter.data = view
+        self.scheduled_log_std: Tensor | None = None  # if set, it stands in for the learned one
 
-    def unpack(self, flat: Tensor) -> Weights:
-        """The layers of `flat`, whose leading dimensions, if any, stack networks."""
-        pieces = iter(flat.split(self._sizes, dim=-1))
-
-        def layer(shape: tuple[int, ...]) -> Layer:
-            weight = next(pieces).unflatten(-1, shape)
-            bias = next(pieces).unsqueeze(-2) if self.architecture.bias else None
-            return weight.mT if len(shape) == 2 else weight, bias
-
-        actor, critic, *encoders = ([layer(shape) for shape in stack] for stack in self._stacks)
-        return Weights(actor, critic, encoders, next(pieces, flat[..., :0]))
-
-    def initial_weights(self, seed: int, log_std: float) -> Tensor:
-        """Orthogonal weights, with a last actor layer so small that the policy starts unbiased."""
-        generator = torch.Generator().manual_seed(seed)
-        flat = torch.zeros(self.size)
-        weights = self.unpack(flat)
-        hidden = math.sqrt(2)
-        last_gains = [(weights.actor, 0.01), (weights.critic, 1.0)]
-        for stack, last_gain in last_gains + [(stack, hidden) for stack in weights.encoders]:
-            for depth, (weight, _) in enumerate(stack, 1):
-                gain = last_gain if depth == len(stack) else hidden
-                weight.copy_(torch.nn.init.orthogonal_(torch.empty(weight.shape), gain, generator))
-        weights.log_std.fill_(log_std)
-        return flat
-
-    def features(self, weights: Weights, inputs: Sequence[Tensor]) -> Tensor:
-        vector, *images = inputs
-        if not images:
-            return vector
-        return torch.cat(
-            [vector, *map(_encode_image, weights.encoders, images, strict=True)], dim=1
+    def _build(self) -> ActorCritic | OwnModel:
+        design, outputs = self.architecture, self.head.outputs
+        model = (
+            OwnModel(self.observations, outputs, design.model)
+            if design.model
+            else ActorCritic(self.observations, outputs, design)
         )
+        for layer in model.modules():
+            if isinstance(layer, _BATCH_DEPENDENT) and layer.training and vars(layer).get("p", 1):
+                raise RlxError(
+                    f"The model has a {type(layer).__name__} layer, so the policy that is trained "
+                    "would not be the one that acted. Use LayerNorm, or call the layer's `eval()`."
+                )
+        if design.model:  # which gives lazy layers their sizes, and finds a wrong shape now
+            with torch.no_grad():
+                model(blank_inputs(self.observations, 0, model.state_size), True)
+        return model
 
-    def tower(self, layers: Sequence[Layer], features: Tensor) -> Tensor:
-        return mlp(layers, features, TORCH_ACTIVATIONS[self.architecture.activation], torch.matmul)
+    @torch.no_grad()
+    def initialize(self, seed: int, log_std: float) -> None:
+        """A user's modules keep the weights that they gave themselves."""
+        if isinstance(self.model, ActorCritic):
+            self.model.initialize(torch.Generator().manual_seed(seed))
+        self.log_std(self.weights).fill_(log_std)
 
-    def distribution(self, outputs: Tensor, log_std: Tensor) -> Distribution:
-        if isinstance(self.actions, Choices):
-            return Categorical(self.actions.logits(outputs, None, torch))
-        return Gaussian(outputs, log_std)
+    def split(self, weights: Tensor) -> dict[str, Tensor]:
+        """Views of a weight vector, under the model's names for its parameters, and `log_std`."""
+        *pieces, log_std = weights.split(self._sizes)
+        pairs = zip(self._shapes.items(), pieces, strict=True)
+        return {name: piece.view(shape) for (name, shape), piece in pairs} | {"log_std": log_std}
 
-    def policy(self, flat: Tensor, inputs: Sequence[Tensor]) -> Distribution:
-        weights = self.unpack(flat)
-        outputs = self.tower(weights.actor, self.features(weights, inputs))
-        return self.distribution(outputs, weights.log_std)
+    def untrained(self) -> dict[str, Tensor]:
+        """The model's buffers and frozen parameters."""
+        tensors = (*self.model.named_parameters(), *self.model.named_buffers())
+        return {name: tensor.detach() for name, tensor in tensors if name not in self._shapes}
 
-    def policy_and_value(
-        self, flat: Tensor, inputs: Sequence[Tensor]
-    ) -> tuple[Distribution, Tensor]:
-        weights = self.unpack(flat)
-        features = self.features(weights, inputs)
-        policy = self.distribution(self.tower(weights.actor, features), weights.log_std)
-        return policy, self.tower(weights.critic, features).squeeze(-1)
+    def load(self, weights: Tensor, untrained: dict[str, Tensor]) -> None:
+        live = self.untrained()
+        if weights.shape != self.weights.shape or live.keys() != untrained.keys():
+            raise RlxError(
+                f"The stored policy has {len(weights):,} weights and the buffers {[*untrained]}, "
+                f"but its model now has {self.size:,} and {[*live]}. Put back the model's code."
+            )
+        self.weights.copy_(weights)
+        for name, tensor in live.items():
+            tensor.copy_(untrained[name])
 
+    def forward(
+        self, weights: Tensor, inputs: Inputs, with_values: bool = True
+    ) -> tuple[Forward, Tensor]:
+        """The one forward pass, for acting, training and export. Also gives the log deviations."""
+        if weights is self.weights and not torch.is_grad_enabled():
+            return self.model(inputs, with_values), self.log_std(weights)
+        results, log_std = self._apply(weights, lambda model: model(inputs, with_values))
+        return results, log_std if self.scheduled_log_std is None else self.scheduled_log_std
 
-def _dense_shapes(widths: Sequence[int]) -> list[tuple[int, ...]]:
-    return [(outputs, inputs) for inputs, outputs in pairwise(widths)]
+    def apply[T](self, weights: Tensor, function: Callable[[Any], T]) -> T:
+        """`function(model)`, with `weights` as the model's parameters."""
+        return self._apply(weights, function)[0]
 
+    def _apply[T](self, weights: Tensor, function: Callable[[Any], T]) -> tuple[T, Tensor]:
+        # One split for all, whose gradient is then one concatenation.
+        views = self.split(weights)
+        log_std = views.pop("log_std")
+        parameters = {f"model.{name}": view for name, view in views.items()}
+        return torch.func.functional_call(self._caller, parameters, (function,)), log_std
 
-def _encoder_shapes(image_shape: tuple[int, ...]) -> list[tuple[int, ...]]:
-    height, width, channels = image_shape
-    shapes: list[tuple[int, ...]] = []
-    for filters, kernel, stride in CONVOLUTIONS:
-        shapes.append((filters, kernel, kernel, channels))
-        height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
-        channels = filters
-    return [*shapes, (IMAGE_FEATURES, height * width * channels)]
+    def log_std(self, weights: Tensor) -> Tensor:
+        return weights[self.size - self._sizes[-1] :]
 
+    def policy(self, weights: Tensor, inputs: Inputs) -> Distribution:
+        (outputs, _, _), log_std = self.forward(weights, inputs, with_values=False)
+        return self.head(outputs, log_std, inputs.masks)
 
-def _pixels_used(length: int) -> int:
-    """Along one side, how many pixels reach the last convolution's output."""
-    for _, kernel, stride in CONVOLUTIONS:
-        length = (length - kernel) // stride + 1
-    for _, kernel, stride in reversed(CONVOLUTIONS):
-        length = (length - 1) * stride + kernel
-    return length
-
-
-def _encode_image(layers: Sequence[Layer], pixels: Tensor) -> Tensor:
-    # Pixels and filters lie channels-last in memory, which is the fast layout on a CPU.
-    (first, first_bias), *convolutions, (weight, bias) = layers
-    x = pixels[:, : _pixels_used(pixels.shape[1]), : _pixels_used(pixels.shape[2])].float()
-    # The same sums, with each stride's worth of columns seen as channels, which vectorises
-    # better than a few colours do. Scaling the filters costs less than scaling every pixel.
-    stride = CONVOLUTIONS[0][2]
-    x, first = (t.unflatten(2, (-1, stride)).flatten(3) for t in (x, first / 255))
-    x = x.permute(0, 3, 1, 2)
-    strides = [(stride, 1), *((s, s) for _, _, s in CONVOLUTIONS[1:])]
-    for (filters, offset), step in zip([(first, first_bias), *convolutions], strides, strict=True):
-        x = functional.conv2d(x, filters.permute(0, 3, 1, 2), offset.squeeze(0), step).relu_()
-    return (x.permute(0, 2, 3, 1).flatten(1) @ weight + bias).relu_()
+    def policy_and_value(self, weights: Tensor, inputs: Inputs) -> tuple[Distribution, Tensor]:
+        (outputs, values, _), log_std = self.forward(weights, inputs)
+        return self.head(outputs, log_std, inputs.masks), values

@@ -1,155 +1,215 @@
 """Plays the policy in the training envs and returns what happened."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.utils._pytree import tree_leaves, tree_map
 
 from rlx import seeding
-from rlx.agent import Agent
+from rlx.agent import Normalizer
+from rlx.compilation.compiler import Compiler
 from rlx.config import PPOConfig, RunConfig
-from rlx.envs.actions import Choices
-from rlx.envs.cartpoles import CartPoles
-from rlx.envs.lockstep import Lockstep
-from rlx.envs.make import check_env
-from rlx.envs.observations import Inputs
-from rlx.envs.spread import SpreadLockstep
-from rlx.errors import RlxError, TrainingError
+from rlx.envs.vector import Taken, VectorEnv, make_vector_env
+from rlx.errors import TrainingError
 from rlx.learner import Episodes
 from rlx.memory import require_memory
+from rlx.networks.inputs import Inputs
+from rlx.networks.network import Network
 from rlx.policy_gradient.exploration import Exploration
+from rlx.policy_gradient.rollout import Rollout
+from rlx.tensor_envs import TensorVectorEnv
 
 
-@dataclass(frozen=True)
-class Rollout:
-    """Rows are ordered by step, then env."""
-
-    inputs: Inputs  # one more step than the rest: the observations that follow the last
-    actions: np.ndarray  # (rows, components), before clipping to the env's bounds
-    rewards: np.ndarray  # (steps, envs)
-    ended: np.ndarray  # (steps, envs)
-    cut_rows: list[int]  # the rows at which a time limit ended an episode
-    cut_inputs: Inputs  # the true final observations of those
-    env_steps: int
-    episodes: Episodes
+def training_envs(
+    run: RunConfig, steps: int, device: torch.device, info_keys: Sequence[str]
+) -> VectorEnv:
+    if run.env.simulator == "tensor":
+        return TensorVectorEnv(run.env, steps, device, info_keys)
+    return make_vector_env(run.env, info_keys)
 
 
 class Collector:
-    def __init__(self, run: RunConfig, config: PPOConfig) -> None:
-        self._run, self._steps, self._width = run, config.rollout_steps, run.env.num_envs
-        self.observations, self.actions = check_env(run.env)
-        self.size = self._steps * self._width
+    """One compiled function acts and records. With a tensor env, it also steps the env."""
+
+    def __init__(
+        self,
+        run: RunConfig,
+        envs: VectorEnv,
+        network: Network,
+        normalizer: Normalizer | None,
+        compiler: Compiler,
+    ) -> None:
+        assert isinstance(run.algorithm, PPOConfig)
+        self._seed, self._envs, self._network = run.seed, envs, network
+        self._normalizer, self._steps = normalizer, run.algorithm.rollout_steps
+        self._device, width = network.weights.device, envs.num_envs
         # Vectors are also held normalised, and packed beside their targets.
-        copies = 12 * self.observations.vector_size + 48 * self.actions.outputs + 200
+        floats = 3 * envs.observations.vector_size + 12 * network.head.outputs + network.state_size
         require_memory(
-            self.size * (self.observations.bytes_each + copies),
-            f"A rollout of {self._steps:,} steps × {self._width:,} envs",
+            self._steps * width * (envs.observations.bytes_each + 4 * floats + 200),
+            f"A rollout of {self._steps:,} steps × {width:,} envs",
             "Lower algorithm.rollout_steps or env.num_envs.",
         )
-        self._inputs = self.observations.allocate(self.size + self._width)
-        in_process = CartPoles if CartPoles.suits(run.env) else Lockstep
-        kind = in_process if min(run.env.workers, self._width) == 1 else SpreadLockstep
-        self._envs = kind(run.env, self.observations, self._width)
-        try:
-            self._keep(self._envs.start(seeding.training_seeds(run.seed, "envs", self._width)))
-        except (ValueError, KeyError, IndexError) as error:
-            raise RlxError(
-                f"{run.env.id}: `reset` must return an observation from the observation space, "
-                f"and an info dict: {error!r}"
-            ) from error
-        shape = (self._width, self.actions.outputs)
-        first = seeding.stream(run.seed, "first noise").standard_normal(shape)
-        self._exploration = Exploration(config.noise_correlation, first)
+        envs.start(seeding.training_seeds(run.seed, "envs", width))
+        vectors, *images = envs.inputs
+        self._state = self._zeros(width, network.state_size)
+        memory = (self._state, envs.starts) if network.state_size else ()
+        self._shown = Inputs(vectors, images, envs.masks, *memory).map(torch.as_tensor)
+        self._live = self._shown.map(lambda x: x.to(self._device))  # on a CPU, the same memory
+        self._inputs = self._live.map(lambda x: x.new_zeros(self._steps + 1, *x.shape))
+        self._outputs = self._zeros(self._steps, width, network.head.outputs)
+        self._samples = self._zeros(self._steps, width, envs.actions.components)
+        self._values = self._zeros(self._steps, width)
+        self._noise = self._zeros(self._steps, width, envs.actions.outputs)
+        self._actions = tree_map(torch.clone, envs.actions.from_samples(self._samples[0], torch))
+        self._step = self._zeros(1).long()
+        first = seeding.stream(run.seed, "first noise").standard_normal(self._noise.shape[1:])
+        self._exploration = Exploration(run.algorithm.noise_correlation, first)
+        self._compiled = compiler.bind(self._act, "the policy")
 
-    def collect(self, agent: Agent, std: np.ndarray, update: int, env_steps: int) -> Rollout:
-        """One rollout, which is valid until the next."""
-        inputs, width = self._inputs, self._width
-        for array in inputs:
-            array[:width] = array[self.size :]
-        generator = seeding.stream(self._run.seed, "noise", update)
-        if isinstance(self.actions, Choices):
-            samples = self._exploration.gumbel(generator, self._steps).astype(np.float32)
+    @torch.no_grad()
+    def _act(self) -> None:
+        live, step, network = self._live, self._step, self._network
+        (outputs, values, state), log_std = network.forward(network.weights, self._normalized(live))
+        samples = network.head(outputs, log_std, live.masks).sample(self._noise[step][0])
+        records = (self._inputs._replace(images=()), self._outputs, self._samples, self._values)
+        news = (live._replace(images=()), outputs, samples.float(), values)
+        for record, new in zip(tree_leaves(records), tree_leaves(news), strict=True):
+            if new is not None and new.numel():
+                record[step] = new.unsqueeze(0)
+        if state is not None:
+            self._state.copy_(state)
+        step += 1
+        actions = self._envs.actions.from_samples(samples, torch)
+        if isinstance(self._envs, TensorVectorEnv):
+            self._envs.step(actions)
         else:
-            samples = (self._exploration.normal(generator, self._steps) * std).astype(np.float32)
+            tree_map(Tensor.copy_, self._actions, actions)
 
-        by_step = [array.reshape(self._steps + 1, width, *array.shape[1:]) for array in inputs]
-        outputs, for_envs, step = agent.outputs, self.actions.for_envs, self._envs.step
-        current: Inputs = [array[0] for array in by_step]
-        stores = list(enumerate(by_step))
-        for following, sample in enumerate(samples, 1):
-            sample += outputs(current)
-            current = step(for_envs(sample))
-            for part, store in stores:
-                store[following] = current[part]
-        return self._rollout(samples.reshape(self.size, -1), env_steps)
-
-    def _rollout(self, samples: np.ndarray, steps_before: int) -> Rollout:
-        rewards, endings, steps = self._envs.take()
-        width = self._width
-        ended = np.zeros(self.size, bool)
-        by_row = {ending.step * width + ending.env: ending for ending in endings}
-        ended[list(by_row)] = True
-        cut = {row: ending.cut_at for row, ending in by_row.items() if ending.cut_at}
-        cut_inputs = [
-            np.concatenate(arrays)
-            for arrays in zip(self.observations.allocate(0), *cut.values(), strict=True)
-        ]
-
-        def env_step(row: Any) -> Any:
-            """The run's count once this row's step was taken."""
-            return steps_before + (row // width + 1) * steps // self._steps
-
-        broken = {
-            "reward": np.flatnonzero(~np.isfinite(rewards)),
-            "observation": _broken_rows(self._inputs) - width,
-            "final observation": np.array(list(cut), int)[_broken_rows(cut_inputs)],
-        }
-        if firsts := [(rows[0], source) for source, rows in broken.items() if len(rows)]:
-            row, source = min(firsts)
-            raise TrainingError(
-                f"The env gave a NaN or infinite {source} at step {env_step(row):,} "
-                f"(env {row % width})."
-            )
-        games = [(*game, row) for row, ending in by_row.items() for game in ending.games]
-        returns, lengths, rows = np.array(games, np.float64).reshape(-1, 3).T
-        return Rollout(
-            inputs=self._inputs,
-            actions=self.actions.best(samples),
-            rewards=rewards,
-            ended=ended.reshape(rewards.shape),
-            cut_rows=list(cut),
-            cut_inputs=cut_inputs,
-            env_steps=steps,
-            episodes=Episodes(returns, lengths.astype(int), env_step(rows.astype(int))),
+    def collect(self, update: int, env_steps: int) -> tuple[Rollout, Episodes, int]:
+        """One rollout, its finished episodes, and the simulators' steps that it took."""
+        generator = seeding.stream(self._seed, "noise", update)
+        self._noise.copy_(
+            self._exploration.draw(generator, self._steps, self._network.head.is_choice)
         )
+        self._step.zero_()
+        self._envs.env_steps = env_steps
+        self._play()
+        self._upload()
+        self._inputs.map(lambda record, new: record[-1].copy_(new), self._live)
+        vectors = self.raw_vectors()
+        if not np.isfinite(vectors.sum(dtype=np.float64)):
+            step, env = np.argwhere(~np.isfinite(vectors).all(2))[0]
+            at = env_steps + step * self._envs.num_envs
+            raise TrainingError(
+                f"The env gave a NaN or infinite observation at step {at:,} (env {env})."
+            )
+        taken = self._envs.take()
+        returns, lengths, rows = taken.episodes
+        ends = env_steps + (rows // self._envs.num_envs + 1) * taken.env_steps // self._steps
+        return self._rollout(taken), Episodes(returns, lengths, ends), taken.env_steps
+
+    def raw_vectors(self) -> np.ndarray:
+        """The last rollout's, as the envs gave them, and one step more."""
+        return self._inputs.vectors.numpy(force=True)
+
+    def _play(self) -> None:
+        self._upload()
+        act, step, actions = self._compiled.program(), self._envs.step, self._action_reader()
+        if isinstance(self._envs, TensorVectorEnv):
+            act(self._steps)
+        elif self._live.vectors.is_cpu and not self._live.images:
+            for _ in range(self._steps):
+                act(1)
+                step(actions())
+        else:
+            for index in range(self._steps):
+                self._upload()
+                for record, image in zip(self._inputs.images, self._live.images, strict=True):
+                    record[index] = image
+                act(1)
+                step(actions())
+
+    def _action_reader(self) -> Callable[[], Any]:
+        """Gives the envs actions of their own, which they may keep or change."""
+        tensors, one_by_one = self._actions, self._envs.actions.one_by_one
+        if not (isinstance(tensors, Tensor) and tensors.is_cpu):
+            return lambda: one_by_one(tree_map(lambda x: x.numpy(force=True).copy(), tensors))
+        array = tensors.numpy()
+        return array.tolist if isinstance(one_by_one(array), list) else array.copy
+
+    def _upload(self) -> None:
+        if not self._live.vectors.is_cpu:
+            self._live.map(Tensor.copy_, self._shown)
+
+    def _rollout(self, taken: Taken) -> Rollout:
+        network, (steps, width) = self._network, taken.rewards.shape
+        inputs = self._normalized(self._inputs)
+        current = inputs.map(lambda x: x[:-1])
+        truncated = np.flatnonzero(taken.truncated)
+        last = (steps - 1) * width + np.flatnonzero(~taken.truncated[-1])
+        rows = self._tensor(np.concatenate([truncated, last]))
+        tail = inputs.map(lambda x: x.flatten(0, 1)[rows + width])
+        if count := len(truncated):
+            vectors, *images = map(self._tensor, taken.final_inputs)
+            finals = self._normalized(Inputs(vectors, images))
+            for x, final in zip(
+                [tail.vectors, *tail.images], [finals.vectors, *images], strict=True
+            ):
+                x[:count] = final
+            if tail.starts is not None:
+                tail.starts[:count] = 0
+        log_std = network.log_std(network.weights).clone()
+        masks = None if current.masks is None else current.masks.flatten(0, 1)
+        policy = network.head(self._outputs.flatten(0, 1), log_std, masks)
+        rollout = Rollout(
+            network.head,
+            inputs=current,
+            actions=self._samples,
+            old_outputs=self._outputs,
+            old_log_std=log_std.expand(steps, width, -1),
+            old_log_probs=policy.log_prob(self._samples.flatten(0, 1)).view(steps, width),
+            old_values=self._values,
+            info={key: self._tensor(values) for key, values in taken.infos.items()},
+            **{
+                name: self._tensor(getattr(taken, name))
+                for name in ("rewards", "ended", "truncated", "idle")
+            },
+            _tail=tail,
+            _tail_rows=rows,
+        )
+        return rollout.with_values(self._values, network)
+
+    def _normalized(self, inputs: Inputs) -> Inputs:
+        if self._normalizer is None:
+            return inputs
+        return inputs._replace(vectors=self._normalizer(inputs.vectors))
+
+    def _zeros(self, *shape: int) -> Tensor:
+        return torch.zeros(shape, device=self._device)
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self._device)
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "envs": self._envs.snapshot(),
-            "observations": [torch.tensor(array[self.size :]) for array in self._inputs],
+            "observations": [torch.as_tensor(x).cpu().clone() for x in self._envs.inputs],
             "noise": torch.tensor(self._exploration.last),
+            "memory": self._state,
         }
 
     def load_state_dict(self, state: dict[str, Any], update: int) -> np.ndarray:
         """Returns which envs could not be restored, and so start a new episode."""
+        envs = self._envs
         self._exploration.last[:] = state["noise"].numpy()
         if not update:  # the envs stand at their start, as they did then
-            return np.zeros(self._width, bool)
-        seeds = seeding.training_seeds(self._run.seed, "resumed envs", self._width, update)
-        saved = [tensor.numpy() for tensor in state["observations"]]
-        restarted, *current = self._envs.restore(state["envs"], seeds, *saved)
-        self._keep(current)
+            return np.zeros(envs.num_envs, bool)
+        seeds = seeding.training_seeds(self._seed, "resumed envs", envs.num_envs, update)
+        restarted = envs.restore(state["envs"], seeds, [x.numpy() for x in state["observations"]])
+        if self._network.state_size:
+            self._state.copy_(state["memory"])
         return restarted
-
-    def close(self) -> None:
-        self._envs.close()
-
-    def _keep(self, current: Inputs) -> None:
-        """Put the envs' observations where a rollout ends, and the next begins from."""
-        for array, rows in zip(self._inputs, current, strict=True):
-            array[self.size :] = rows
-
-
-def _broken_rows(inputs: Inputs) -> np.ndarray:
-    return np.flatnonzero(~np.isfinite(inputs[0]).all(1))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from rlx.policy_gradient.advantages import linear_recurrence
 
@@ -26,7 +27,10 @@ class Exploration:
         self.last[:] = noise[-1]
         return noise
 
-    def gumbel(self, generator: np.random.Generator, steps: int) -> np.ndarray:
-        """The largest of logits plus this noise is a sample from their softmax."""
-        log_uniform = torch.special.log_ndtr(torch.from_numpy(self.normal(generator, steps)))
-        return -np.log(-log_uniform.numpy())
+    def draw(self, generator: np.random.Generator, steps: int, is_choice: np.ndarray) -> Tensor:
+        """The same noise, turned into Gumbel's in the columns of discrete choices."""
+        noise = self.normal(generator, steps)
+        if is_choice.any():
+            log_uniform = torch.special.log_ndtr(torch.from_numpy(noise[..., is_choice]))
+            noise[..., is_choice] = -np.log(-log_uniform.numpy())
+        return torch.from_numpy(noise)

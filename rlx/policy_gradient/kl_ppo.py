@@ -2,7 +2,6 @@
 
 from typing import ClassVar
 
-import torch
 from torch import Tensor
 
 from rlx.config import KLPPOConfig
@@ -33,11 +32,10 @@ class KLPPO(PolicyGradient):
         return (self.state.beta * batch.old_policy.kl(policy) - gain).mean()
 
     def after_update(self, episodes: Episodes) -> dict[str, float]:
-        divergences = [
-            batch.old_policy.kl(self.network.policy(self.weights, batch.inputs))
-            for batch in self.minibatches.whole_rollout()
-        ]
-        kl = float(torch.cat(divergences).mean())
+        def divergence(batch: Batch) -> Tensor:
+            return batch.old_policy.kl(self.network.policy(self.weights, batch.inputs))
+
+        kl = float(self.over_rows(self.main_step.minibatches.stored, divergence).mean())
         self.set_beta(adapted_beta(float(self.state.beta), kl, self.config.kl_target))
         return {"kl": kl, "beta": float(self.state.beta)}
 

@@ -29,6 +29,9 @@ class POEM(PPO):
         self.state.average = self.weights
         self.state.divergence = 0.0
         self.state.tried = self.state.accepted = 0
+        self._candidate, self._loss = self.weights.clone(), self.weights.new_zeros(())
+        self._score = self.compile(self._score_candidate)
+        self._generator: torch.Generator | None = None
         self._divergences: list[float] = []  # of the update in progress, as are the sigmas
         self._sigmas: list[float] = []
 
@@ -47,9 +50,10 @@ class POEM(PPO):
 
     def gradient_step(self) -> None:
         super().gradient_step()
-        batch = self.minibatch()
-        policy = self.network.policy(self.weights, batch.inputs)
-        self.state.divergence = self.divergence(policy, batch)
+        with torch.no_grad():
+            batch = self.minibatch()
+            policy = self.network.policy(self.weights, batch.inputs)
+            self.state.divergence = self.divergence(policy, batch)
 
     def after_step(self) -> None:
         config, divergence = self.config, self.state.divergence.item()
@@ -63,24 +67,31 @@ class POEM(PPO):
 
     def mutate(self, sigma: float) -> None:
         """Keep the best candidate only if it lowers the loss on this same minibatch."""
-        batch = self.minibatch()
-        term = "loss" if self.config.score == "total" else "policy_loss"  # the latter: line 13
-        generator = seeding.stream(self.run.seed, "mutation", int(self.state.tried))
-        best, lowest = self.weights, self.loss_terms(self.weights, batch)[term]
+        if self._generator is None:
+            (seed,) = seeding.training_seeds(self.run.seed, "mutation", 1, int(self.state.tried))
+            self._generator = torch.Generator(self.device).manual_seed(seed)
+        candidate, best = self._candidate.copy_(self.weights), None
+        self._score()
+        lowest = self._loss.item()
         for _ in range(self.config.candidates):
-            noise = torch.from_numpy(generator.standard_normal(len(self.weights), dtype="float32"))
-            candidate = self.weights + sigma * noise.to(self.device)
-            loss = self.loss_terms(candidate, batch)[term]
-            if loss < lowest:
-                best, lowest = candidate, loss
-        self.state.tried += 1
-        self.state.accepted += best is not self.weights
+            candidate.normal_(0, sigma, generator=self._generator).add_(self.weights)
+            self._score()
+            if (loss := self._loss.item()) < lowest:
+                best, lowest = candidate.clone(), loss
+        self.state.tried.add_(1)
         self._sigmas.append(sigma)
-        self.weights.copy_(best)
+        if best is not None:
+            self.state.accepted.add_(1)
+            self.weights.copy_(best)
+
+    @torch.no_grad()
+    def _score_candidate(self) -> None:
+        term = "loss" if self.config.score == "total" else "policy_loss"  # the latter: line 13
+        self._loss.copy_(self.loss_terms(self._candidate, self.minibatch())[term])
 
     def after_update(self, episodes: Episodes) -> dict[str, float]:
         divergences, sigmas = self._divergences, self._sigmas
-        self._divergences, self._sigmas = [], []
+        self._divergences, self._sigmas, self._generator = [], [], None
         return {
             "kl_to_average": sum(divergences) / len(divergences),
             "sigma": sum(sigmas) / len(sigmas) if sigmas else math.nan,

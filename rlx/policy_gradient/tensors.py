@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
+from rlx.errors import RlxError
+
 
 class State:
     """The first assignment to a name makes a tensor, and later ones copy into it."""
@@ -17,6 +19,10 @@ class State:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name not in vars(self):
+            if isinstance(value, torch.nn.Module | torch.nn.Parameter):
+                raise RlxError(
+                    f"state.{name} would never be trained. Make it `self.{name}` in `setup`."
+                )
             vars(self)[name] = torch.as_tensor(value, device=self._device).detach().clone()
             return
         tensor, value = vars(self)[name], torch.as_tensor(value).detach()

@@ -46,7 +46,7 @@ def test_each_paper_env_trains_under_its_papers_algorithms(tmp_path, envs, algor
 
 
 def test_the_example_variant_gets_the_compiled_path_and_the_recipe(tmp_path):
-    example = ROOT / "examples/variant"
+    example = ROOT / "examples/variants"
     source = (example / "rollback.py").read_text()
     assert source.count("\n") < 40
     assert source in (ROOT / "docs/own-algorithm.md").read_text()

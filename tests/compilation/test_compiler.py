@@ -1,4 +1,5 @@
 import itertools
+import json
 import os
 import subprocess
 import sys
@@ -6,13 +7,16 @@ import sys
 import pytest
 import torch
 
-from rlx.compilation import compiler
+from rlx.compilation import cache, compiler
 from rlx.compilation.kernels import product, rational_tanh
+from rlx.compilation.tracing import trace
 from rlx.config import CPPOConfig, POEMConfig, PPOConfig
 from rlx.errors import RlxError, TrainingError
 from rlx.policy_gradient.ppo import PPO
 from tests.probes import learner_for, probe, small_run
 from tests.support import ROOT
+
+pytestmark = pytest.mark.slow
 
 # After six Adam steps of about 3e-4 each.
 TOLERANCE = {"rtol": 0, "atol": 1e-5}
@@ -24,18 +28,10 @@ class Branching(PPO):
         return loss if loss > 0 else 2 * loss
 
 
-class Drifting(PPO):
-    """Compiles to the same code as PPO, until its plain attribute changes."""
-
-    factor = None
-
+class ReadsTheEnvironment(PPO):
     def policy_loss(self, policy, batch):
         loss = super().policy_loss(policy, batch)
-        return loss if self.factor is None else self.factor * loss
-
-    def after_update(self, episodes):
-        self.factor = 0.5
-        return {}
+        return loss * float(os.environ["FACTOR"]) if "FACTOR" in os.environ else loss
 
 
 @pytest.fixture(autouse=True)
@@ -64,7 +60,7 @@ def test_the_fast_product_is_the_matrix_product_for_any_shape(transposed):
     ("env", "config"),
     [
         ("CartPole-v1", PPOConfig),
-        ("LunarLanderContinuous-v3", POEMConfig),
+        ("Pendulum-v1", POEMConfig),
         (probe("Cue", observation="image_and_vector", action="multi_discrete"), CPPOConfig),
     ],
     ids=["ppo", "poem", "cppo-on-images"],
@@ -75,17 +71,19 @@ def test_compiled_matches_eager(env, config):
         learner_for(small_run(env, config, backend=backend, **settings))
         for backend in ("eager", "auto")
     )
-    assert (eager.backend, compiled.backend) == ("eager", "compiled")
     start = eager.weights.clone()
     for _ in range(3):
         expected, actual = eager.iterate()[0], compiled.iterate()[0]
         assert actual == pytest.approx(expected, rel=1e-3, abs=1e-5, nan_ok=True)
+    assert (eager.backend, compiled.backend) == ("eager", "compiled")
     assert (eager.weights - start).abs().max() > 1e-3
     torch.testing.assert_close(compiled.weights, eager.weights, **TOLERANCE)
 
 
-def test_a_python_value_that_changes_after_compiling_stops_the_run():
-    learner = learner_for(small_run("CartPole-v1", learner=Drifting, backend="compiled"))
+def test_a_change_that_no_guard_sees_stops_the_run_before_it_finishes(monkeypatch):
+    run = small_run("CartPole-v1", learner=ReadsTheEnvironment, backend="compiled")
+    learner = learner_for(run, 3)
+    monkeypatch.setenv("FACTOR", "2")
     with pytest.raises(TrainingError, match=r"self\.state"):
         learner.iterate()
 
@@ -97,38 +95,80 @@ def test_a_loss_that_cannot_be_compiled_runs_eagerly(caplog):
     )
     assert "Python value" in caplog.text
     with pytest.raises(RlxError, match="backend=compiled, but"):
-        learner_for(small_run("CartPole-v1", learner=Branching, backend="compiled"))
+        learner_for(small_run("CartPole-v1", learner=Branching, backend="compiled"), 1)
 
 
-def test_without_a_compiler_it_says_so_once_and_runs_eagerly(monkeypatch, caplog):
+def doubled(backend="auto"):
+    x, chosen = torch.arange(3.0), compiler.Compiler(backend, torch.device("cpu"))
+    chosen.bind(lambda: x.mul_(2), "doubling")()
+    assert x.tolist() == [0, 2, 4]
+    return chosen.backend
+
+
+def test_only_a_cold_cache_needs_a_compiler(monkeypatch, caplog, tmp_path):
+    assert doubled() == "compiled"
     monkeypatch.setenv("CXX", "no-such-compiler")
-    for _ in range(2):
-        assert learner_for(small_run("CartPole-v1", backend="auto"), 1).backend == "eager"
+    assert doubled() == "compiled"
+    monkeypatch.setenv("RLX_CACHE_DIR", str(tmp_path))
+    assert [doubled(), doubled()] == ["eager", "eager"]
     assert caplog.text.count("no C++ compiler") == 1
 
 
-def test_two_processes_fill_the_cache_at_once_and_a_cut_package_is_rebuilt(tmp_path):
-    script = """if True:
-        import logging, torch
-        from rlx.compilation import cache
-        from rlx.compilation.tracing import trace
-        logging.basicConfig(level="INFO")
-        x = torch.arange(3.0)
-        recorded = trace(lambda: x.mul_(2))
-        if input() == "cut":
-            cache.package_path(recorded).write_bytes(b"PK")
-        else:
-            cache.load(recorded).boxed_run(recorded.inputs[:])
-            print(x.tolist())
-    """
+def test_a_cache_that_cannot_be_made_or_a_changed_torch_means_eager(monkeypatch, caplog, tmp_path):
+    assert doubled() == "compiled"
+    with monkeypatch.context() as patch:
+        patch.delattr(torch._C._dynamo.guards, "_reinterpret_tensor")
+        assert doubled() == "eager"
+    with monkeypatch.context() as patch:
+        patch.delattr(torch.compiler, "_compile_session_context")
+        assert doubled() == "eager"
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("RLX_CACHE_DIR", str(tmp_path / "file/cache"))
+    assert doubled() == "eager"
+    assert caplog.text.count("Training eagerly") == 3
+
+
+def test_an_index_out_of_range_is_an_error_and_no_crash():
+    x, index = torch.zeros(3), torch.tensor([1])
+    run = compiler.Compiler("compiled", torch.device("cpu")).bind(lambda: x.copy_(x[index]), "it")
+    run()
+    index += 10
+    with pytest.raises(TrainingError, match="out of range"):
+        run()
+
+
+SCRIPT = """if True:
+    import logging, torch
+    from rlx.compilation.compiler import Compiler
+    logging.basicConfig(level="INFO")
+    x = torch.arange(3.0)
+    Compiler("compiled", x.device).bind(lambda: x.mul_(2), "doubling")()
+    print(x.tolist())
+"""
+
+
+@pytest.mark.parametrize("damage", ["zeroed", "foreign"])
+def test_a_damaged_build_is_made_again_once_for_two_processes(damage, tmp_path):
+    assert doubled() == "compiled"
+    x = torch.arange(3.0)
+    entry = cache.entry_path(trace(lambda: x.mul_(2)))
+    content, library = json.loads(entry.read_text()), entry.with_suffix(".so").read_bytes()
+    if damage == "zeroed":
+        library = library[:4096] + bytes(4096) + library[8192:]
+    else:  # whole, but it needs a library version that this machine lacks
+        library = library.replace(b"GLIBCXX_3.4", b"GLIBCXX_9.9")
+        del content["sha256"]
+        content["sha256"] = cache._digest(content, library)
+    (tmp_path / entry.name).write_text(json.dumps(content))
+    (tmp_path / entry.name).with_suffix(".so").write_bytes(library)
+    for header in entry.parent.glob("*.h*"):  # which saves seconds
+        (tmp_path / header.name).symlink_to(header)
+
     options = {"env": os.environ | {"RLX_CACHE_DIR": str(tmp_path)}, "cwd": ROOT, "text": True}
-    command = [sys.executable, "-c", script]
-    subprocess.run(command, input="cut\n", check=True, **options)
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    pipes = dict.fromkeys(["stdout", "stderr"], subprocess.PIPE)
+    command = [sys.executable, "-c", SCRIPT]
     processes = [subprocess.Popen(command, **pipes, **options) for _ in range(2)]
-    for process in processes:
-        print(file=process.stdin, flush=True)
     outputs, notices = zip(*(process.communicate() for process in processes), strict=True)
     assert outputs == ("[0.0, 2.0, 4.0]\n",) * 2
-    assert "".join(notices).count("Compiling") == 1
-    assert len(list(tmp_path.glob("*.pt2"))) == 1
+    assert len("".join(notices).splitlines()) == 1  # and no library's warning beside it
+    assert "Compiling" in "".join(notices)

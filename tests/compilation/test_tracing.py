@@ -11,8 +11,8 @@ from tests.probes import learner_for, small_run
 
 
 def key(*arguments, **settings):
-    learner = learner_for(small_run("CartPole-v1", *arguments, **settings))
-    return cache.package_path(trace(learner.gradient_step))
+    learner = learner_for(small_run("CartPole-v1", *arguments, **settings), 1)
+    return cache.entry_path(trace(learner.gradient_step))
 
 
 def test_numbers_and_seeds_do_not_recompile():
@@ -42,6 +42,20 @@ def test_another_torch_or_cpu_does(monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: cpu | {"avx2": not cpu.get("avx2")})
     keys.add(key())
     assert len(keys) == 3
+
+
+def test_views_of_one_tensor_are_one_input_and_a_constant_begins_anew():
+    whole = torch.zeros(4)
+    left, middle = whole[:2].detach(), whole[1:3].detach()
+
+    def function():
+        left.add_(torch.tensor(1.0).add_(1))
+        middle.mul_(3)
+
+    recorded = trace(function)
+    for _ in range(2):
+        torch.fx.GraphModule(torch.nn.Module(), recorded.graph)(*recorded.inputs)
+    assert whole.tolist() == [4, 24, 0, 0]
 
 
 def test_tracing_leaves_no_mark():

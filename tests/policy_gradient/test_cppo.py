@@ -6,6 +6,7 @@ import torch
 
 from rlx.config import CPPOConfig, KLPPOConfig
 from rlx.learner import Episodes
+from rlx.networks.distributions import Categorical
 from rlx.policy_gradient.cppo import corrected_beta
 from rlx.policy_gradient.fragments import evaluate_policy_distribution
 from rlx.policy_gradient.kl_ppo import adapted_beta
@@ -27,14 +28,12 @@ def test_a_target_that_is_never_reached_leaves_beta_finite_and_positive(target, 
 
 
 def test_the_penalised_loss_worked_by_hand():
-    learner = learner_for(small_run("CartPole-v1", KLPPOConfig, beta_init=2))
-    old, new = (
-        learner.network.distribution(torch.tensor([p]).log(), None)
-        for p in ([0.5, 0.5], [0.8, 0.2])
-    )
-    batch = learner.minibatch()._replace(
+    learner = learner_for(small_run("CartPole-v1", KLPPOConfig), 1)
+    learner.set_beta(2)
+    new = Categorical(torch.tensor([[[0.8, 0.2]]]).log())
+    batch = learner.minibatch().replace(
         actions=torch.zeros(1, 1),
-        old_policy=old,
+        old_outputs=torch.zeros(1, 2),
         old_log_probs=torch.tensor([0.5]).log(),
         advantages=torch.tensor([3.0]),
     )

@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from rlx.config import POEMConfig
+from rlx.networks.distributions import Categorical
 from rlx.policy_gradient.poem import mutation_scale
 from tests.probes import learner_for, probe, small_run
 
@@ -11,9 +12,7 @@ ENVS = ["CartPole-v1", "Pendulum-v1", probe("Cue", observation="channels_last")]
 
 def loaded(env="Pendulum-v1", **settings):
     """A learner with a minibatch loaded, and weights that have left their average."""
-    learner = learner_for(small_run(env, POEMConfig, **settings), updates=1)
-    next(learner.minibatches.epochs(1, np.random.default_rng(0)))
-    return learner
+    return learner_for(small_run(env, POEMConfig, **settings), updates=1)
 
 
 @pytest.mark.parametrize("env", ENVS, ids=["discrete", "continuous", "images"])
@@ -42,7 +41,7 @@ def test_the_average():
 def test_the_divergence_is_from_the_policy_to_its_average_and_is_rewarded():
     learner = loaded(delta=0, diversity_coef=2.0)
     learner.state.average = learner.weights
-    learner.network.unpack(learner.state.average).log_std.add_(np.log(2))
+    learner.network.log_std(learner.state.average).add_(np.log(2))
     batch = learner.minibatch()
     policy = learner.network.policy(learner.weights, batch.inputs)
     # KL(N(0, 1) ‖ N(0, 4)) = ln 2 + 1/8 − 1/2. The other way round it is 0.807.
@@ -56,7 +55,7 @@ def test_the_divergence_is_from_the_policy_to_its_average_and_is_rewarded():
 def test_the_bonus_stops_pushing_at_its_limit(limit, pushes):
     learner = loaded(delta=0, diversity_limit=limit)
     learner.state.average = learner.weights
-    learner.network.unpack(learner.state.average).log_std.add_(np.log(2))  # a divergence of 0.318
+    learner.network.log_std(learner.state.average).add_(np.log(2))  # a divergence of 0.318
     weights, gradients = learner.weights.clone().requires_grad_(), []
     for learner.coef.diversity_coef in (0.0, 2.0):
         loss = learner.loss_terms(weights, learner.minibatch())["loss"]
@@ -67,8 +66,8 @@ def test_the_bonus_stops_pushing_at_its_limit(limit, pushes):
 def test_the_sampled_estimate_is_the_mean_log_ratio_of_the_taken_actions():
     learner = loaded("CartPole-v1", kl_estimate="sampled")
     learner.state.average = 0.0  # takes both actions with probability ½
-    batch = learner.minibatch()._replace(actions=torch.tensor([[0.0]] * 48 + [[1.0]] * 16))
-    policy = learner.network.distribution(torch.tensor([[0.8, 0.2]] * 64).log(), None)
+    batch = learner.minibatch().replace(actions=torch.tensor([[0.0]] * 48 + [[1.0]] * 16))
+    policy = Categorical(torch.tensor([[[0.8, 0.2]]] * 64).log())
     # ¾·ln 1.6 + ¼·ln 0.4
     assert float(learner.divergence(policy, batch)) == pytest.approx(0.123430, abs=1e-5)
 
@@ -101,7 +100,9 @@ def test_the_best_of_several_candidates_wins_and_a_tie_loses(monkeypatch):
         queue = list(losses)
         seen.clear()
         monkeypatch.setattr(
-            learner, "loss_terms", lambda w, _: seen.append(w.clone()) or {"loss": queue.pop(0)}
+            learner,
+            "loss_terms",
+            lambda w, _: seen.append(w.clone()) or {"loss": torch.tensor(queue.pop(0))},
         )
         learner.mutate(0.1)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from torch.utils._pytree import tree_map
+from torch.utils._pytree import tree_leaves, tree_map
 
 import rlx
 from rlx.envs.make import make_env
@@ -11,10 +11,11 @@ from rlx.errors import RlxError
 from tests.probes import Cue, learner_for, probe, small_run
 
 SPACES = [{"observation": name} for name in Cue.OBSERVATIONS if name != "text"] + [
-    {"action": name} for name in Cue.ACTIONS if name not in ("dict", "discrete")
+    {"action": name} for name in Cue.ACTIONS if name not in ("text", "discrete")
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spaces", SPACES, ids=lambda spaces: "-".join(*spaces.items()))
 def test_it_learns_and_exports(spaces, tmp_path):
     run = small_run(
@@ -29,13 +30,14 @@ def test_it_learns_and_exports(spaces, tmp_path):
     env = make_env(run.env)
     for seed in range(4):
         observation, _ = env.reset(seed=seed)
-        action = exported(tree_map(torch.as_tensor, observation)).numpy()
-        assert action.dtype == env.action_space.dtype
-        np.testing.assert_allclose(action, agent.act(observation), rtol=1e-5, atol=1e-6)
+        action = tree_map(torch.Tensor.numpy, exported(tree_map(torch.as_tensor, observation)))
+        assert env.action_space.contains(action)
+        for ours, acted in zip(*map(tree_leaves, (action, agent.act(observation))), strict=True):
+            np.testing.assert_allclose(ours, acted, rtol=1e-5, atol=1e-6)
 
 
 @pytest.mark.parametrize(
-    ("spaces", "name"), [({"observation": "text"}, "Text"), ({"action": "dict"}, "Dict")]
+    ("spaces", "name"), [({"observation": "text"}, "Text"), ({"action": "text"}, "Text")]
 )
 def test_other_spaces_are_refused_by_name(spaces, name):
     with pytest.raises(RlxError, match=f"{name} space"):
@@ -44,8 +46,8 @@ def test_other_spaces_are_refused_by_name(spaces, name):
 
 def test_pixels_stay_bytes():
     learner = learner_for(small_run(probe("Cue", observation="channels_first")), updates=1)
-    assert learner.collect().inputs[1].dtype == np.uint8
-    assert next(learner.minibatches.whole_rollout()).inputs[1].dtype == torch.uint8
+    assert learner.collect()[0].inputs.images[0].dtype == torch.uint8
+    assert learner.minibatch().inputs.images[0].dtype == torch.uint8
 
 
 def test_the_first_mean_action_can_be_chosen_in_the_envs_units():
@@ -60,8 +62,8 @@ def test_a_first_action_must_fit_the_env(env):
         learner_for(small_run(env, action_init=[0, 1]))
 
 
-def test_a_scheduled_spread_follows_the_budget():
+def test_a_scheduled_deviation_follows_the_budget():
     run = small_run("Pendulum-v1", steps=256, log_std_init=0, log_std_final=np.log(1 / 16))
     learner = learner_for(run)
-    spreads = [learner.iterate()[0]["action_std"] for _ in range(4)]
-    assert spreads == pytest.approx([1, 1 / 2, 1 / 4, 1 / 8], rel=0.01)
+    deviations = [learner.iterate()[0]["action_std"] for _ in range(4)]
+    assert deviations == pytest.approx([1, 1 / 2, 1 / 4, 1 / 8], rel=1e-6)

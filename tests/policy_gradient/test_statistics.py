@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal, special
 
 from rlx.policy_gradient.advantages import generalized_advantages, linear_recurrence
 from rlx.policy_gradient.exploration import Exploration
-from rlx.policy_gradient.normalization import Moments, RewardScaler
+from rlx.policy_gradient.normalization import RewardScaler, RunningMeanStd
 
 
 @given(st.lists(st.floats(-10, 10), min_size=1, max_size=70), st.floats(0, 1))
@@ -18,8 +19,8 @@ def test_the_recurrence_is_a_first_order_filter(values, factor):
 
 
 def test_advantages_worked_by_hand():
-    rewards, values, next_values = np.array([[1, 2, 3], [4, 2, 8], [2, 0, 4]], float)[..., None]
-    ended = np.array([[False], [True], [False]])
+    rewards, values, next_values = torch.tensor([[1.0, 2, 3], [4, 2, 8], [2, 0, 4]])[..., None]
+    ended = torch.tensor([[False], [True], [False]])
     advantages = generalized_advantages(rewards, values, next_values, ended, 0.5, 0.5)
     assert advantages.ravel().tolist() == [-2, 0, -3]
 
@@ -27,7 +28,7 @@ def test_advantages_worked_by_hand():
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=5))
 def test_moments_do_not_depend_on_the_batches(sizes):
     samples = np.random.default_rng(0).normal(3, 2, (sum(sizes), 2))
-    moments = Moments(2)
+    moments = RunningMeanStd(2)
     for batch in np.split(samples, np.cumsum(sizes)[:-1]):
         moments.add(batch)
     np.testing.assert_allclose(moments.mean, samples.mean(0), atol=1e-3)
@@ -52,6 +53,7 @@ def test_noise_is_standard_and_correlated_across_rollouts(correlation):
 
 def test_gumbel_noise_samples_the_softmax():
     logits = np.array([1.0, 0.0, -1.5])
-    noise = Exploration(0, np.zeros((1, 3))).gumbel(np.random.default_rng(0), 20_000)
+    exploration = Exploration(0, np.zeros((1, 3)))
+    noise = exploration.draw(np.random.default_rng(0), 20_000, np.ones(3, bool)).numpy()
     shares = np.bincount((logits + noise).argmax(-1).ravel()) / 20_000
     assert shares == pytest.approx(special.softmax(logits), abs=0.01)

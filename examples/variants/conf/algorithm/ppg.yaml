@@ -1,0 +1,6 @@
+defaults:
+  - ppo
+  - _self_
+
+name: ppg
+learner: ppg.PPG

@@ -1,0 +1,6 @@
+defaults:
+  - ppo
+  - _self_
+
+name: rpo
+learner: rpo.RPO

@@ -1,0 +1,6 @@
+defaults:
+  - ppo
+  - _self_
+
+name: spo
+learner: spo.SPO
