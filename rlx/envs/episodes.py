@@ -20,7 +20,7 @@ from rlx.envs.lane import Lane
 from rlx.envs.make import has_independent_instances, make_env
 from rlx.envs.observations import Observations
 from rlx.envs.serial import SerialVectorEnv
-from rlx.envs.wrappers import Step, as_number, score_of
+from rlx.envs.wrappers import Step
 from rlx.errors import TrainingError
 
 type Watcher = Callable[[gym.Env], None]
@@ -49,9 +49,7 @@ class Played(NamedTuple):
 
 
 class FaultyEpisode(TrainingError):
-    @classmethod
-    def at(cls, fault: str, step: int, seed: int) -> FaultyEpisode:
-        return cls(f"The env gave {fault} at step {step:,} of the episode with seed {seed}")
+    """Its message lacks a full stop, for the caller to say when this was."""
 
 
 class Episodes(SerialVectorEnv):
@@ -77,6 +75,8 @@ class Episodes(SerialVectorEnv):
         self._at_once = width if self._is_independent else in_training
         self._spares: list[gym.Env] = []
         super().__init__(config.model_copy(update={"num_envs": width}), observations, actions)
+        self._final = observations.allocate(1)
+        self._write_final = observations.writer(self._final)
         self.live = self.rows = np.arange(0)  # the envs in play and their rows of seeds
 
     def play(self, seeds: np.ndarray, policy: Policy) -> Played:
@@ -111,44 +111,42 @@ class Episodes(SerialVectorEnv):
         self._first_row = rows[0] - rows[0] % self.num_envs
         try:
             for row in rows:
-                self._lanes.append(lane := Lane(row - self._first_row, self._new_env(row)))
+                # A new env, since some simulators and wrappers remember across `reset`.
+                env = self._spares.pop() if self._spares else make_env(self.config, self._render)
+                seeds = self._seeds[row].tolist()
+                lane = _Player(row - self._first_row, env, seeds, self._cap(env), self._watch)
+                self._lanes.append(lane)
                 self._next_episode(lane)
             self._set_live(list(self._lanes))
             vectors = self.inputs[0]
             while self._live:
                 if np.count_nonzero(np.isfinite(vectors)) < vectors.size:  # quicker than `all`
                     index = int(np.isfinite(vectors).all(1).argmin())
-                    raise self._game(index).fault("a NaN or infinite observation")
+                    raise self._lane(index).fault("a NaN or infinite observation")
                 self.step(dict(zip(self.live.tolist(), policy(self), strict=True)))
         finally:
             for lane in self._lanes:
                 self._release(lane.env)
             self._lanes = []
 
-    def _new_env(self, row: int) -> gym.Env:
-        """Some simulators and wrappers remember across `reset`."""
-        env = self._spares.pop() if self._spares else make_env(self.config, self._render)
-        return _Game(env, self._seeds[row].tolist(), self._cap(env), self._watch)
-
-    def _release(self, game: Any) -> None:
+    def _release(self, env: gym.Env) -> None:
         # An Atari game takes long to load, and a seeded reset leaves nothing of its past.
-        if self._is_independent and emulator_of(game):
-            self._spares.append(game.env)
+        if self._is_independent and emulator_of(env):
+            self._spares.append(env)
         else:
-            game.close()
+            env.close()
 
     def _set_live(self, lanes: list[Lane]) -> None:
         self._live, self.live = lanes, np.array([lane.index for lane in lanes], int)
         self.rows = self.live + self._first_row
 
-    def _game(self, index: int) -> Any:
-        return next(lane.env for lane in self._lanes if lane.index == index)
+    def _lane(self, index: int) -> Any:
+        return next(lane for lane in self._lanes if lane.index == index)
 
-    def _next_episode(self, lane: Lane) -> None:
-        game: Any = lane.env
-        game.episode += 1
-        game.rewards, lane.rewards = 0.0, []
-        self._begin_episode(lane, lane.reset(game.seeds[game.episode]))
+    def _next_episode(self, lane: _Player) -> None:
+        lane.episode += 1
+        lane.rewards = []
+        self._begin_episode(lane, lane.reset(lane.seeds[lane.episode]))
         lane.score.finished.clear()
         if self.masks is not None:
             self._require_choices(0)
@@ -158,51 +156,58 @@ class Episodes(SerialVectorEnv):
         return []
 
     @override
-    def _end_episode(self, lane: Lane, final: Any, terminated: bool) -> None:
-        game: Any = lane.env
+    def _end_episode(self, lane: Any, final: Any, terminated: bool) -> None:
         score = lane.score
-        if not np.isfinite(self.observations.encode([final])[0]).all():
-            raise game.fault("a NaN or infinite final observation")
-        if not score.finished and score.length < game.cap:
+        self._write_final(0, final)
+        if not np.isfinite(self._final[0]).all():
+            raise lane.fault("a NaN or infinite final observation")
+        if lane.is_bare:
+            score.close_episode()
+        if not score.finished and score.length < lane.cap:
             # A wrapper ended it. If that was a lost life, the game goes on through this reset.
             observation = lane.reset()
-            if not score.finished and 0 < score.length < game.cap:
+            if not score.finished and 0 < score.length < lane.cap:
                 return self._begin_episode(lane, observation)
-        capped = not score.finished and score.length >= game.cap
+        capped = not score.finished and score.length >= lane.cap
         score.close_episode()
-        raw = score.finished[0] if score.finished else (0.0, 0)
-        if not math.isfinite(raw[0]):
-            raise game.fault("a NaN or infinite reward")
-        self._played.put((self._first_row + lane.index, game.episode), (game.rewards, *raw, capped))
-        if game.episode + 1 < len(game.seeds):
+        rewards, (raw, length) = sum(lane.rewards), score.finished[0] if score.finished else (0, 0)
+        if not math.isfinite(rewards + raw):
+            broken = np.flatnonzero(~np.isfinite(lane.rewards)) + 1
+            raise lane.fault("a NaN or infinite reward", *broken[:1].tolist())
+        row = self._first_row + lane.index
+        self._played.put((row, lane.episode), (rewards, raw, length, capped))
+        if lane.episode + 1 < len(lane.seeds):
             return self._next_episode(lane)
         return self._set_live([other for other in self._live if other is not lane])
 
     @override
     def _dead_end(self, steps: int, env: int) -> TrainingError:
-        return self._game(env).fault("a mask that allows no action")
+        return self._lane(env).fault("a mask that allows no action")
 
 
-class _Game(gym.Wrapper):
+class _Player(Lane):
     """Ends an episode at the cap, and when the simulator does, even if a wrapper hides that."""
 
-    def __init__(self, env: gym.Env, seeds: list[int], cap: float, watch: Watcher | None) -> None:
-        super().__init__(env)
-        self.seeds, self.cap, self._watch, self._score = seeds, cap, watch, score_of(env)
-        self.episode, self.rewards = -1, 0.0
+    def __init__(
+        self, index: int, env: gym.Env, seeds: list[int], cap: float, watch: Watcher | None
+    ) -> None:
+        super().__init__(index, env)
+        self.seeds, self.episode, self.cap = seeds, -1, cap
+        score = self.score
 
-    @override
-    def step(self, action: Any) -> Step:
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        score = self._score
-        self.rewards += as_number(reward)
-        if not math.isfinite(self.rewards + score.total):
-            raise self.fault("a NaN or infinite reward")
-        if self._watch:
-            self._watch(self.env)
-        is_over = truncated or bool(score.finished) or score.length >= self.cap
-        return observation, reward, terminated, is_over, info
+        def step(action: Any) -> Step:
+            observation, reward, terminated, truncated, info = env.step(action)
+            if watch:
+                watch(env)
+            is_over = truncated or bool(score.finished) or score.length >= cap
+            return observation, reward, terminated, is_over, info
 
-    def fault(self, what: str) -> FaultyEpisode:
-        step = self._score.finished[0][1] if self._score.finished else self._score.length
-        return FaultyEpisode.at(what, step, self.seeds[self.episode])
+        if watch or not self.is_bare or cap < math.inf:
+            self.step, self.is_bare = step, False
+
+    def fault(self, what: str, step: int | None = None) -> FaultyEpisode:
+        length = self.score.finished[0][1] if self.score.finished else self.score.length
+        return FaultyEpisode(
+            f"The env gave {what} at step {step or length:,} of the episode with seed "
+            f"{self.seeds[self.episode]}"
+        )

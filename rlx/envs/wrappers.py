@@ -15,9 +15,7 @@ OLD_GYM = "Port it to Gymnasium's API, or wrap it with the package shimmy."
 
 
 def as_number(reward: Any) -> float:
-    """Also of an array of one number, which `float` refuses."""
-    if type(reward) is float:
-        return reward
+    """For a reward that `float` refuses, such as an array of one number."""
     try:
         return float(np.asarray(reward).item())
     except TypeError, ValueError:

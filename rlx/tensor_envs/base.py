@@ -72,7 +72,9 @@ def checked_transition(env: TensorEnv, states: Tensor, actions: Any, noise: Any)
     require_shape("next states", following, shape := states.shape)
     require_shape("rewards", rewards, shape[:1])
     require_shape("endings", terminated, shape[:1])
-    return following.to(states.dtype), rewards, terminated.bool()
+    if following.dtype != states.dtype:
+        following = following.to(states.dtype)
+    return following, rewards, terminated.bool()
 
 
 def require_shape(what: str, given: Tensor, shape: Sequence[int]) -> None:

@@ -16,6 +16,14 @@ class CartPole(TensorEnv):
     """The state is the cart's position and speed, then the pole's angle and spin."""
 
     FORCE, MASS, POLE_MASS, HALF_LENGTH, SECONDS = 10.0, 1.1, 0.1, 0.5, 0.02
+    LEVER = POLE_MASS * HALF_LENGTH / MASS
+
+    def __init__(self) -> None:
+        # Evolution does not compile, and there a Python number costs more than the arithmetic.
+        self.left, self.right, self.gravity, self.inertia = torch.tensor(
+            [-self.FORCE / self.MASS, self.FORCE / self.MASS, GRAVITY, 4 / 3 * self.HALF_LENGTH]
+        )
+        self.bounds = torch.tensor([2.4, math.inf, math.radians(12), math.inf])
 
     @override
     def first_states(self, rng: np.random.Generator, count: int) -> np.ndarray:
@@ -25,14 +33,13 @@ class CartPole(TensorEnv):
     def transition(self, states: Tensor, actions: Tensor, noise: Any) -> Transition:
         _, speed, angle, spin = states.unbind(1)
         sin, cos = angle.sin(), angle.cos()
-        lever, force = self.POLE_MASS * self.HALF_LENGTH / self.MASS, self.FORCE / self.MASS
-        push = torch.where(actions == 1, force, -force).addcmul(spin * spin, sin, value=lever)
-        inertia = 4 / 3 * self.HALF_LENGTH - lever * cos * cos
-        turning = (GRAVITY * sin).addcmul(cos, push, value=-1) / inertia
-        moving = push.addcmul(turning, cos, value=-lever)
+        push = torch.where(actions.bool(), self.right, self.left)
+        push = push.addcmul(spin * spin, sin, value=self.LEVER)
+        inertia = self.inertia.addcmul(cos, cos, value=-self.LEVER)
+        turning = (self.gravity * sin).addcmul(cos, push, value=-1) / inertia
+        moving = push.addcmul(turning, cos, value=-self.LEVER)
         states = states.add(torch.stack([speed, moving, spin, turning], 1), alpha=self.SECONDS)
-        position, _, angle, _ = states.abs().unbind(1)
-        return states, torch.ones_like(speed), (position > 2.4) | (angle > math.radians(12))
+        return states, torch.ones_like(speed), (states.abs() > self.bounds).any(1)
 
 
 class Pendulum(TensorEnv):

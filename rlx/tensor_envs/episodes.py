@@ -37,7 +37,9 @@ class TensorEpisodes:
         def require(holds: np.ndarray, otherwise: str, step: int) -> None:
             if np.count_nonzero(holds) < holds.size:
                 at = live[holds.reshape(len(live), -1).all(1).argmin()]
-                raise FaultyEpisode.at(otherwise, step, int(seeds.flat[at]))
+                raise FaultyEpisode(
+                    f"The env gave {otherwise} at step {step:,} (seed {seeds.flat[at]})"
+                )
 
         for step in range(self._steps):
             vectors = env.observe(states).float().numpy().reshape(len(live), -1)
