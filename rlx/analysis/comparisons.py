@@ -111,12 +111,14 @@ class Comparison:
     @property
     def p(self) -> float:
         """Each missing seed counts as the most extreme value seen, against the difference."""
-        if not self.has_failures or math.isnan(self.survivors_p):
-            return self.survivors_p
+        if math.isnan(self.survivors_p):
+            return math.nan
+        if not self.has_failures:
+            return stats.confirmed_p(*self.values)
         seen = np.concatenate(self.values)
         filled = self.against(self.difference, seen.min(), seen.max())
         holds = stats.mean_difference(*filled) * self.difference > 0
-        return max(self.survivors_p, stats.difference_p(*filled)) if holds else 1.0
+        return max(self.survivors_p, stats.confirmed_p(*filled)) if holds else 1.0
 
     @property
     def equivalence_p(self) -> float:

@@ -96,7 +96,8 @@ def _long_table(
 ) -> tuple[pd.DataFrame, list[str]]:
     """A column for each role, with the line that each row came from."""
     has_returns = bool(set(RETURNS) & set(roles))
-    is_wide = not has_returns and "algorithm" not in roles and bool(unread)
+    numeric = [name for name in unread if sheet.cells[name].str.match(r"[-+−]?\d").any()]
+    is_wide = not has_returns and "algorithm" not in roles and bool(numeric)
     needed = {"seed": "seed" in roles, "return": has_returns or is_wide}
     if missing := [role for role, is_there in needed.items() if not is_there]:
         raise RlxError(
@@ -110,7 +111,15 @@ def _long_table(
     defaults = {"algorithm": path.stem, "env": env_in([path.stem]) or None, "status": ""}
     table = table.assign(**{k: v for k, v in defaults.items() if k not in roles}, line=table.index)
     if is_wide:
-        table, unread = pd.concat(_each_algorithm(table, sheet, unread)), []
+        table = pd.concat(_each_algorithm(table, sheet, numeric))
+        unread = [name for name in unread if name not in numeric]
+    elif "algorithm" not in roles:
+        place = [role for role in ("env", "seed", "step", "checkpoint", "episode") if role in roles]
+        if line := first_line(table.duplicated(place)):
+            raise RlxError(
+                f"line {line} repeats a seed, and no column names the algorithm. "
+                "Add one, or give its name as --column algorithm=NAME."
+            )
     return table.reset_index(drop=True), unread
 
 

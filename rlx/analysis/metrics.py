@@ -19,6 +19,7 @@ from rlx.errors import RlxError, suggestion
 
 # Budgets are rounded up to whole rollouts or generations, so a small gap means nothing.
 BUDGET_TOLERANCE = 0.1
+LATE_START = 0.25  # of a curve
 LAST_SHARE = 0.1  # of a training curve, whose mean stands for the final return
 
 type ByEnv = float | Mapping[str, float] | None
@@ -102,7 +103,7 @@ class Area(Metric):
             return mean_height(curves[run], start, end) if run in curves and start < end else None
 
         measure = f"area under the {kind} curve"
-        return {g: _sample(g, height, measure, _cut_short(g, end)) for g in groups}
+        return {g: _sample(g, height, measure, _cut_short(g, start, end)) for g in groups}
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ class StepsToThreshold(Metric):
         samples = {}
         for group in groups:
             measure = f"steps to a {kind} return of {threshold:g}".replace(" a e", " an e")
-            sample = _sample(group, steps, measure, _cut_short(group, end))
+            sample = _sample(group, steps, measure, _cut_short(group, start, end))
             reached = sum(bool(there[run].any()) for run in group.runs if run in there)
             if reached < len(sample.values):
                 censored = (
@@ -234,9 +235,9 @@ def _curves(groups: Sequence[Group]) -> tuple[str, dict[Run, Curve], float, floa
     return kind, curves, start, end
 
 
-def _cut_short(group: Group, end: float) -> tuple[str, ...]:
-    if end < (1 - BUDGET_TOLERANCE) * group.env_steps:
-        return (f"Curves count up to step {end:,.0f}, where the shortest on this env ends.",)
+def _cut_short(group: Group, start: float, end: float) -> tuple[str, ...]:
+    if end < (1 - BUDGET_TOLERANCE) * group.env_steps or start > LATE_START * end:
+        return (f"Curves count from step {start:,.0f} to {end:,.0f}, which all on this env cover.",)
     return ()
 
 

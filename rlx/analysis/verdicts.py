@@ -158,4 +158,7 @@ def _evidence(c: Comparison) -> Iterator[str]:
 def _corrected(c: Comparison) -> str:
     also = [f"over {len(c.looks)} looks"] * (len(c.looks) > 1)
     also += ["with the missing seeds against it"] * c.has_failures
+    also += ["by the weaker of this and the rank test"] * (
+        c.p > c.survivors_p and not c.has_failures
+    )
     return " ".join(["Holm-corrected p", *also])

@@ -8,7 +8,8 @@ import yaml
 
 from rlx import records, seeding
 from rlx.config import CPPOConfig, EnvConfig
-from rlx.envs.make import make_env, score_of
+from rlx.envs.make import make_env
+from rlx.envs.wrappers import score_of
 from rlx.policy_gradient.fragments import evaluate_policy_distribution
 from scripts.papers.protocol import ROOT, Outcome, Run, Study, runs_in
 

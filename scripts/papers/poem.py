@@ -10,7 +10,7 @@ import pandas as pd
 
 import rlx
 from rlx import records
-from rlx.envs.make import score_of
+from rlx.envs.wrappers import score_of
 from scripts.papers.protocol import Outcome, Run, Study, runs_in
 
 ALGORITHMS = ("ppo", "poem")

@@ -58,6 +58,7 @@ def test_spreadsheet_forms_give_the_same_runs(write_csv, form):
         ("algo,seed,lr,return\na,0,0.1,1\na,0,0.2,9", "line 3 repeats a run with another 'lr'"),
         ("algo,seed,steps,return\na,0,17,1\na,0,12,9", "line 3 repeats a run with another 'steps'"),
         ("algo,seed,episode,step,return\na,0,0,17,1\na,0,1,29,9", "as in a log of training"),
+        ("env,seed,return\nb,0,1\nb,0,9", "line 3 repeats a seed, and no column names"),
         ("algo,seed,step,return\na,0,1,1\na,0,,9", "line 3 has no step"),
         ("algorithm,env,seed,return,Return\na,b,0,1,2", "2 columns named 'return'"),
         (HEADER + "a,b,0,1,5", "line 2 has more cells"),
@@ -115,7 +116,7 @@ def test_a_weights_and_biases_export(write_csv):
 
 
 def test_a_column_for_each_algorithm(write_csv):
-    runs, _ = read_csv(write_csv("Seed;PPO;mine\n0;1,5;3\n1;2;\n", "cartpole.csv"))
+    runs, _ = read_csv(write_csv("Seed;PPO;mine;Remark\n0;1,5;3;checked\n1;2;\n", "cartpole.csv"))
     assert {run.env for run in runs} == {"cartpole"}
     assert [(r.algorithm, r.score) for r in runs if not r.problem] == [
         ("PPO", 1.5),

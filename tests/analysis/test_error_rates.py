@@ -97,3 +97,14 @@ def test_intervals_cover_the_truth(rng, seeds):
         *(estimate([a - 1, 3 * b, c + 1])[1:] for estimate in STATISTICS.values()),
     ]
     assert min(map(covered, intervals)) >= 0.93
+
+
+@pytest.mark.parametrize(("shape", "sizes"), [("two-peaked", (3, 10)), ("skewed", (5, 25))])
+def test_unequal_numbers_of_seeds_do_not_raise_the_error_rate(rng, shape, sizes):
+    def study():
+        sides = zip(("ppo", "mine"), sizes, strict=True)
+        return findings([group(name, SHAPES[shape](rng, n)) for name, n in sides]).comparisons[0]
+
+    studies = [study() for _ in range(600)]
+    assert share(each.welch.p < 0.05 for each in studies) > 0.08
+    assert share(each.outcome in DIFFERS for each in studies) <= 0.05

@@ -49,7 +49,7 @@ def test_areas_cover_the_same_steps(fast_and_slow, report):
     log(fast_and_slow[1], records.PROGRESS, {0: 0, 1000: 100})
     (area,) = report(metric="area").comparisons
     assert area.difference == 0
-    assert "Curves count up to step 1,000" in " ".join(area.cautions)
+    assert "Curves count from step 0 to 1,000" in " ".join(area.cautions)
 
 
 def test_runs_that_never_reach_a_threshold_count_as_the_whole_budget(fast_and_slow, report, out):
