@@ -88,6 +88,8 @@ class TorchOptimizer:
         except (TypeError, ValueError) as error:
             raise RlxError(f"The optimiser refused `Class(parameters, lr=...)`: {error}") from None
         self._rates = [group["lr"] for group in self._optimizer.param_groups]  # beside each other
+        for group in self._optimizer.param_groups:
+            group["lr"] = tensors[0].new_zeros(())
         self.is_ready = False
 
     def _layers(self, tensor: Tensor, values: Tensor) -> list[Tensor]:
@@ -96,24 +98,19 @@ class TorchOptimizer:
         return [layer for layer in layers if layer.numel()]
 
     def step(self, gradients: Gradients, shrink: Tensor, lr: Tensor) -> None:
-        groups = self._optimizer.param_groups
         columns = zip(self._tensors, self._copies, gradients, strict=True)
         reached = [(x, copies, gradient) for x, copies, gradient in columns if gradient is not None]
         for tensor, copies, gradient in reached:
             layers = self._layers(tensor, tensor), self._layers(tensor, gradient * shrink)
             for copy, layer, layer_gradient in zip(copies, *layers, strict=True):
                 copy.copy_(layer).grad = layer_gradient
-        for group, rate in zip(groups, self._rates, strict=True):
-            group["lr"] = rate * lr
-        try:
-            self._optimizer.step()
-        finally:
-            for group, rate in zip(groups, self._rates, strict=True):
-                group["lr"] = rate
-                for copy in group["params"]:
-                    copy.grad = None
+        for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
+            group["lr"].copy_(rate * lr)
+        self._optimizer.step()
         for tensor, copies, _ in reached:
             tensor.copy_(torch.cat([copy.flatten() for copy in copies]).view_as(tensor))
+            for copy in copies:
+                copy.grad = None
         self.is_ready = True
 
     def state_dict(self) -> dict[str, Any]:
@@ -121,4 +118,6 @@ class TorchOptimizer:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._optimizer.load_state_dict(state["optimizer"])
+        for group in self._optimizer.param_groups:
+            group["lr"] = group["lr"].to(self._tensors[0].device)
         self.is_ready = state["is_ready"]
