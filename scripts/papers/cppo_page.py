@@ -9,7 +9,22 @@ import pandas as pd
 from rlx.analysis import stats
 from scripts.papers.cppo import ALGORITHMS, EARLY_SHARE, printed_thresholds
 from scripts.papers.findings import Finding
-from scripts.papers.page import Claim, Page, column, draw_seeds, judge, not_run, number, p_value
+from scripts.papers.page import (
+    Claim,
+    Page,
+    column,
+    draw_seeds,
+    interval,
+    judge,
+    listed,
+    not_run,
+    number,
+    p_value,
+    place,
+    placements,
+    untested,
+    where_held,
+)
 
 
 class Published(NamedTuple):
@@ -30,9 +45,11 @@ PUBLISHED = {
 
 def write(findings: dict[str, Finding], folder: Path) -> str:
     findings = {env: findings[env] for env in PUBLISHED if env in findings}
+    claims = [claim for env in PUBLISHED for claim in _claims(env, findings.get(env))]
     page = Page(
         folder,
         "Results: the CPPO paper",
+        [*_opening(claims, findings), *untested(claims)],
         "Chen, Wong, Long and Sun, *Relative Entropy of Correct Proximal Policy Optimization "
         "Algorithms with Modified Penalty Factor in Complex Environment*. "
         'An "iteration" is read as an episode, and "total reward" as the sum of the raw training '
@@ -40,10 +57,11 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
         "of `conf/experiment/cppo_table1*.yaml`. CPPO runs with rlx's thresholds.",
     )
     page.claims(
-        [claim for env in PUBLISHED for claim in _claims(env, findings.get(env))],
+        claims,
         "The paper does not say which PPO it compares with, so a comparison counts as reproduced "
         "if CPPO beats either one by Welch's test over seeds at p < 0.05. Few seeds can only show "
-        f"a large difference. The initial stage is the first {EARLY_SHARE:.0%} of the episodes.",
+        "a large difference, so each has its 95% interval in brackets. The initial stage is the "
+        f"first {EARLY_SHARE:.0%} of the episodes.",
     )
     page.add(
         "## Table 1",
@@ -70,21 +88,43 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
     return page.finish(findings)
 
 
+def _opening(claims: list[Claim], findings: dict[str, Finding]) -> Iterator[str]:
+    full = {env: finding.tables["seeds"] for env, finding in findings.items() if finding.is_full}
+    if not full:
+        return
+    yield (
+        f"CPPO's published lead over PPO was tested on {listed(full)}, and held on "
+        f"{listed(where_held(claims, 'total is above'))}; its lower loss held on "
+        f"{listed(where_held(claims, 'loss is lower'))}."
+    )
+    yield placements(claims, "totals of CPPO")
+    totals = {env: column(seeds, "ppo", "total") for env, seeds in full.items()}
+    ratios = [f"{ours.mean() / PUBLISHED[env].ppo:.0f}" for env, ours in totals.items()]
+    yield (
+        f"Our PPO earns {listed(ratios)} times the total of the paper's, so the published gain is "
+        f"over another baseline, and our {min(map(len, totals.values()))} seeds can show only "
+        "a large gain."
+    )
+
+
 def _against_baselines(seeds: pd.DataFrame, name: str, digits: int, sign: int) -> tuple[str, bool]:
     """CPPO beside both PPOs in words, and whether it is significantly beyond either."""
     cppo, words, wins = column(seeds, "cppo", name), [], False
     for baseline in ALGORITHMS[:2]:
         values = column(seeds, baseline, name)
         test = stats.welch(values, cppo)
-        words.append(f"{baseline} {number(values.mean(), digits)} ({p_value(test.p)})")
+        gain = (
+            f"{number(cppo.mean() - values.mean(), digits)} {interval(test.low, test.high, digits)}"
+        )
+        words.append(f"minus {baseline}'s, {gain}, {p_value(test.p)}")
         wins |= test.p < stats.ALPHA and sign * test.t < 0
-    return f"{number(cppo.mean(), digits)} against {' and '.join(words)}", wins
+    return "; ".join([number(cppo.mean(), digits), *words]), wins
 
 
 def _claims(env: str, finding: Finding | None) -> Iterator[Claim]:
     paper = PUBLISHED[env]
     claims = [
-        (f"{env}: CPPO reaches the published total", f"{paper.cppo:,}"),
+        (f"{env}: CPPO's total", f"{paper.cppo:,}"),
         (f"{env}: CPPO's total is above PPO's", f"{paper.cppo:,} against {paper.ppo:,}"),
         (f"{env}: CPPO earns more an episode in the initial stage", "Fig. 3"),
         (f"{env}: CPPO's loss is lower", "Fig. 5"),
@@ -94,16 +134,15 @@ def _claims(env: str, finding: Finding | None) -> Iterator[Claim]:
         yield from (not_run(*claim) for claim in claims)
         return
     seeds = finding.tables["seeds"]
-    total = column(seeds, "cppo", "total").mean()
+    yield place(claims[0][0], paper.cppo, 0, column(seeds, "cppo", "total"), finding)
     count = column(seeds, "kl_ppo", "printed_corrections").sum()
     outcomes = [
-        (number(total, 0), total >= paper.cppo),
         _against_baselines(seeds, "total", 0, +1),
         _against_baselines(seeds, "early_mean", 1, +1),
         _against_baselines(seeds, "mean_loss", 4, -1),
         (f"{count:.0f} corrections", count > 0),
     ]
-    for claim, outcome in zip(claims, outcomes, strict=True):
+    for claim, outcome in zip(claims[1:], outcomes, strict=True):
         yield judge(*claim, *outcome, finding)
 
 

@@ -12,7 +12,7 @@ from rlx.analysis import stats
 from rlx.analysis.figures import styles_for
 from scripts.papers.findings import Finding
 from scripts.papers.genetic import EXACT_SOLUTION, NOISY_SOLUTION
-from scripts.papers.page import Claim, Page, column, judge, number, p_value
+from scripts.papers.page import REPRODUCED, Claim, Page, column, judge, listed, number, p_value
 
 BASELINE = "ga"
 MODIFICATIONS = {"ga_msm": "Multi-step mutation", "ga_directed": "Directed crossover"}
@@ -27,16 +27,18 @@ TITLES = {
 def write(findings: dict[str, Finding], folder: Path) -> str:
     (finding,) = findings.values()
     seeds = finding.tables["seeds"]
+    claims = list(_claims(finding))
     page = Page(
         folder,
         "Results: the genetic paper",
+        list(_opening(claims, finding)),
         "Faycal and Zito, *Direct Mutation and Crossover in Genetic Algorithms Applied to "
         "Reinforcement Learning Tasks*, on FrozenLake. The paper gives no population or mutation "
         f"scale. These runs use {seeds['population'][0]} and {seeds['mutation_scale'][0]}, and "
         "the other assumptions of `recipe=plain` that `docs/genetic.md` lists.",
     )
     page.claims(
-        list(_claims(finding)),
+        claims,
         "Each p is from a two-sided Mann–Whitney test over seeds against the plain GA, and each "
         "figure is a median. The last generation's scores are held to the paper's p < 0.01, the "
         'costs of a solution to p < 0.05. "Often" is read as at least three runs in ten.',
@@ -61,6 +63,37 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
     grid = finding.tables["settings"].groupby(["population", "mutation_scale"])
     page.table([_ranking(*setting, runs) for setting, runs in grid])
     return page.finish(findings)
+
+
+def _opening(claims: list[Claim], finding: Finding) -> Iterator[str]:
+    if not finding.is_full:
+        yield "There are no verdicts, for want of runs at full scale."
+        return
+
+    def held(*words: str) -> str:
+        found = [c.claim for c in claims if c.verdict == REPRODUCED]
+        found = [claim for claim in found if any(word in claim for word in words)]
+        titles = [t.lower() for t in MODIFICATIONS.values() if any(t in claim for claim in found)]
+        return listed(titles, "neither modification")
+
+    yield (
+        f"Solving the task in under 150 generations held for {held('typically solves')}, and doing "
+        f"better than the plain GA held for {held('raises', 'needs fewer')}."
+    )
+    plain = np.median(column(finding.tables["seeds"], BASELINE, "generations_to_noisy"))
+    yield (
+        f"The plain GA's median here is {_cost(plain)} generations to a solution, where the "
+        "paper's often needs over 500."
+    )
+    grid = finding.tables["settings"].groupby(["population", "mutation_scale"])
+    rankings = [_ranking(*setting, runs) for setting, runs in grid]
+    last = [row for row in rankings if row["best first"].endswith(f" {BASELINE}")]
+    scales = listed(dict.fromkeys(row["mutation scale"] for row in last))
+    yield (
+        "The ranking depends on settings that the paper does not give: the plain GA comes last in "
+        f"{len(last)} of the {len(rankings)} that we tried"
+        + (f", at mutation scale {scales}." if last else ".")
+    )
 
 
 def _test(seeds: pd.DataFrame, variant: str, name: str) -> tuple[float, float, float]:

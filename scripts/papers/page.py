@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from rlx.analysis import stats
 from rlx.analysis.figures import draw_band, styles_for
 from rlx.analysis.runs import Curve
 from rlx.analysis.table_formats import to_markdown
 from scripts.papers.findings import Finding
 
 REPRODUCED, NOT_REPRODUCED, NOT_TESTED = "reproduced", "not reproduced", "not tested at this scale"
+ABOVE, WITHIN, BELOW = "ours is above", "within our interval", "ours is below"
 
 
 class Claim(NamedTuple):
@@ -31,12 +33,55 @@ def judge(claim: str, published: str, ours: str, holds: Any, finding: Finding) -
     return Claim(claim, published, ours, REPRODUCED if holds else NOT_REPRODUCED)
 
 
+def place(claim: str, published: float, digits: int, seeds: np.ndarray, finding: Finding) -> Claim:
+    """A published value beside the interval of our mean. Exceeding it is no failure."""
+    low, high = stats.mean_interval(seeds)
+    ours = f"{number(seeds.mean(), digits)} {interval(low, high, digits)}"
+    judged = judge(claim, number(published, digits), ours, True, finding)
+    if not finding.is_full:
+        return judged
+    return judged._replace(
+        verdict=ABOVE if low > published else BELOW if high < published else WITHIN
+    )
+
+
+def placements(claims: Sequence[Claim], what: str) -> str:
+    counts = Counter(claim.verdict for claim in claims)
+    words = {WITHIN: "contains", ABOVE: "lies above", BELOW: "lies below"}
+    return (
+        f"Of the {counts[ABOVE] + counts[WITHIN] + counts[BELOW]} published {what}, our 95% "
+        f"interval {listed(f'{w} {counts[v]}' for v, w in words.items() if counts[v])}."
+    )
+
+
+def listed(names: Iterable[str], otherwise: str = "none") -> str:
+    *others, last = list(names) or [otherwise]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def where_held(claims: Sequence[Claim], words: str) -> list[str]:
+    """The envs on which the claim with these words was reproduced."""
+    held = [each for each in claims if words in each.claim and each.verdict == REPRODUCED]
+    return [each.claim.partition(":")[0] for each in held]
+
+
+def untested(claims: Sequence[Claim]) -> list[str]:
+    envs = dict.fromkeys(c.claim.partition(":")[0] for c in claims if c.verdict == NOT_TESTED)
+    return (
+        [f"There is no verdict on {listed(envs)}, for want of runs at full scale."] if envs else []
+    )
+
+
 def not_run(claim: str, published: str) -> Claim:
     return Claim(claim, published, "not run", NOT_TESTED)
 
 
 def number(value: float, digits: int = 1) -> str:
     return f"{value:z,.{digits}f}" if math.isfinite(value) else "undefined"
+
+
+def interval(low: float, high: float, digits: int = 1) -> str:
+    return f"({number(low, digits)} to {number(high, digits)})"
 
 
 def p_value(p: float) -> str:
@@ -57,10 +102,11 @@ def draw_seeds(axes: Any, table: pd.DataFrame, x: str, y: str, algorithms: Seque
 
 
 class Page:
-    def __init__(self, folder: Path, title: str, introduction: str) -> None:
+    def __init__(self, folder: Path, title: str, opening: Sequence[str], introduction: str) -> None:
+        """`opening` says what held, what did not, and why."""
         self._folder = folder
         notice = "<!-- Written by scripts/papers from the tables in data/. Do not edit. -->"
-        self._blocks = [notice, f"# {title}", introduction]
+        self._blocks = [notice, f"# {title}", " ".join(opening), introduction]
         self._verdicts: Counter[str] = Counter()
 
     def add(self, *blocks: str) -> None:

@@ -9,7 +9,21 @@ import numpy as np
 from rlx.analysis import stats
 from rlx.analysis.figures import styles_for
 from scripts.papers.findings import Finding
-from scripts.papers.page import Claim, Page, column, draw_seeds, judge, not_run, number, p_value
+from scripts.papers.page import (
+    Claim,
+    Page,
+    column,
+    draw_seeds,
+    judge,
+    listed,
+    not_run,
+    number,
+    p_value,
+    place,
+    placements,
+    untested,
+    where_held,
+)
 from scripts.papers.poem import ALGORITHMS
 
 
@@ -30,22 +44,26 @@ PUBLISHED = {
     "bipedal_walker": Published(-2.0642, "= 0.0495", 62.43, 180.58, 14),
     "car_racing": Published(-6.3987, "= 0.0002", -610.83, 640.01, 15),
 }
+LEAST_RANGE = 0.05  # of returns; less does not show in one decimal
 
 
 def write(findings: dict[str, Finding], folder: Path) -> str:
     findings = {env: findings[env] for env in PUBLISHED if env in findings}
+    claims = [claim for env in PUBLISHED for claim in _claims(env, findings.get(env))]
     page = Page(
         folder,
         "Results: the POEM paper",
+        [*_opening(claims, findings), *untested(claims)],
         "Czworkowski, Hornish and Yasin, *Proximal Policy Optimization with Evolutionary "
         "Mutations*. Both algorithms start from the textbook settings and get the same tuning. "
         "The paper gives no δ, σ, β or λ, so POEM's are tuned around rlx's defaults, and the "
         "verdicts hold for those. Read any gap between the algorithms beside the control below.",
     )
     page.claims(
-        [claim for env in PUBLISHED for claim in _claims(env, findings.get(env))],
-        "Significance is Welch's test over training seeds at p < 0.05. A published mean belongs to "
-        "one trained model, so it counts as reproduced if it lies within the range of our seeds. "
+        claims,
+        "Significance is Welch's test over training seeds at p < 0.05. It is undefined where "
+        f"neither side's returns span {LEAST_RANGE}. A published mean, which belongs to one "
+        "trained model, is set beside the 95% interval of our mean. "
         '"Most episodes" is read as at least two thirds, of all seeds, paired by evaluation seed.',
     )
     page.add(
@@ -85,12 +103,43 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
     return page.finish(findings)
 
 
+def _opening(claims: list[Claim], findings: dict[str, Finding]) -> Iterator[str]:
+    if not (full := [env for env, finding in findings.items() if finding.is_full]):
+        return
+    claimed = [env for env in full if PUBLISHED[env].significant]
+    yield (
+        f"POEM's published advantage over PPO was tested on {listed(claimed, 'no env')}, and held "
+        f"on {listed(where_held(claims, 'significantly better'))}."
+    )
+    yield placements(claims, "mean returns")
+    if reasons := [f"on {env}, {why}" for env in full if (why := _why(findings[env]))]:
+        yield f"As to why: {'; '.join(reasons)}."
+
+
+def _why(finding: Finding) -> str | None:
+    ppo, poem = _returns(finding.tables["seeds"])
+    tuned_apart = _welch(ppo, poem)
+    tuned_alike = _welch(ppo, column(finding.tables["control"], "poem", "return"))
+    if max(*ppo, *poem) <= 0:
+        return "no seed of either algorithm earns a positive return"
+    if tuned_alike.p < stats.ALPHA and tuned_alike.t > 0:
+        return "POEM falls behind when both have the same shared settings"
+    if tuned_apart.p < stats.ALPHA <= tuned_alike.p:
+        return "the gap comes from the separate tuning, and goes when POEM takes PPO's settings"
+    return None
+
+
+def _welch(ppo: np.ndarray, poem: np.ndarray) -> stats.Welch:
+    varies = max(np.ptp(ppo), np.ptp(poem)) >= LEAST_RANGE
+    return stats.welch(ppo, poem) if varies else stats.Welch()
+
+
 def _returns(table: Any) -> list[np.ndarray]:
     return [column(table, algorithm, "return") for algorithm in ALGORITHMS]
 
 
 def _test_text(test: stats.Welch) -> str:
-    return f"t = {number(test.t, 4)}, {p_value(test.p)}"
+    return "undefined" if np.isnan(test.p) else f"t = {number(test.t, 4)}, {p_value(test.p)}"
 
 
 def _claims(env: str, finding: Finding | None) -> Iterator[Claim]:
@@ -106,12 +155,11 @@ def _claims(env: str, finding: Finding | None) -> Iterator[Claim]:
         yield from (not_run(*claim) for claim in claims)
         return
     returns = _returns(finding.tables["seeds"])
-    test = stats.welch(*returns)
+    test = _welch(*returns)
     holds = test.p < stats.ALPHA and test.t < 0 if paper.significant else test.p >= stats.ALPHA
     yield judge(*claims[0], _test_text(test), holds, finding)
     for claim, published, seeds in zip(claims[1:3], (paper.ppo, paper.poem), returns, strict=True):
-        ours = f"{number(seeds.mean())} (seeds from {number(seeds.min())} to {number(seeds.max())})"
-        yield judge(*claim, ours, seeds.min() <= published <= seeds.max(), finding)
+        yield place(claim[0], published, 2, seeds, finding)
     ppo, poem = _returns(finding.tables["episodes"])
     wins = poem > ppo
     yield judge(*claims[3], f"{wins.sum()} of {len(wins)}", wins.mean() >= 2 / 3, finding)
@@ -119,12 +167,12 @@ def _claims(env: str, finding: Finding | None) -> Iterator[Claim]:
 
 def _tests(env: str, finding: Finding) -> dict[str, str]:
     paper = PUBLISHED[env]
-    tests = [stats.welch(*_returns(rows)) for _, rows in finding.tables["episodes"].groupby("seed")]
+    tests = [_welch(*_returns(rows)) for _, rows in finding.tables["episodes"].groupby("seed")]
     signs = np.array([np.sign(test.t) for test in tests if test.p < stats.ALPHA])
     return {
         "env": env,
         "published": f"t = {paper.t}, p {paper.p}",
-        "by seed": _test_text(stats.welch(*_returns(finding.tables["seeds"]))),
+        "by seed": _test_text(_welch(*_returns(finding.tables["seeds"]))),
         "by episode": _test_text(tests[0]),
         "winners by episode": f"POEM {(signs < 0).sum()}, PPO {(signs > 0).sum()}, of {len(tests)}",
     }
@@ -147,7 +195,7 @@ def _control(env: str, finding: Finding) -> dict[str, str]:
     ppo = column(finding.tables["seeds"], "ppo", "return")
     poem = column(finding.tables["control"], "poem", "return")
     means = {"ppo": _mean_and_spread(ppo), "poem": _mean_and_spread(poem)}
-    return {"env": env, **means, "by seed": _test_text(stats.welch(ppo, poem))}
+    return {"env": env, **means, "by seed": _test_text(_welch(ppo, poem))}
 
 
 def _mean_and_spread(returns: np.ndarray) -> str:
