@@ -212,7 +212,7 @@ def compare(
     ]
     differs = corrected(((each.p, each.looks) for each in alone), metrics)
     is_within = corrected(((each.equivalence_p, each.looks) for each in alone), metrics)
-    tests = metrics * max(1, np.count_nonzero(~np.isnan(differs)))
+    tests = metrics * max(1, sum(not math.isnan(p) for p in differs))
     return [
         copy.replace(each, tests=tests, holm_p=float(p), holm_equivalence_p=float(within))
         for each, p, within in zip(alone, differs, is_within, strict=True)

@@ -23,7 +23,8 @@ _CHANGES = ("env.kwargs.", "env.wrappers", "env.max_episode_steps")
 def with_common_env_names(runs: Sequence[Run], env: str | None = None) -> list[Run]:
     """Runs that name no env get `env`, or else the only one that the others have."""
     named = [_true_name(run) or env or "" for run in runs]
-    present, names = set(named), {}
+    present = set(named)
+    names: dict[str, str] = {}  # by Gymnasium id
     own = zip(named, (run.settings for run in runs), strict=True)
     for name, settings in [*_built_in().items(), *own]:
         plain_id = str(settings.get("env.id", name)).rpartition(":")[2]

@@ -43,7 +43,8 @@ class Pictures:
             self._by_title[f"{env} ({failed} failed)" if failed else env] = groups
 
     def learning_curves(self) -> Iterator[Picture]:
-        panels, ylabels, styles = {}, {}, dict(self._styles)
+        panels: dict[str, dict[str, list[Curve]]] = {}
+        ylabels, styles = {}, dict(self._styles)
         for title, groups in self._by_title.items():
             usual = most_common_kind(groups, CURVES)
             drawn = {}  # a group without the usual kind of curve shows the other, and says so

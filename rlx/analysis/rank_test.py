@@ -75,7 +75,7 @@ def _exact_p(strata: Sequence[_Stratum]) -> float:
     for each in strata:
         places = np.arange(each.most + 1) * grid // each.most
         chances = np.convolve(chances, np.bincount(places, each.chances))
-        observed += places[each.half_wins]
+        observed += int(places[each.half_wins])
     return min(1.0, 2 * float(min(chances[: observed + 1].sum(), chances[observed:].sum())))
 
 

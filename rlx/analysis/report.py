@@ -104,7 +104,8 @@ class Report:
 
     def _figures(self) -> tuple[dict[str, bytes], list[Shown]]:
         pictures = Pictures(self.findings[0])
-        files, shown = {}, []
+        files: dict[str, bytes] = {}
+        shown = []
         for name, figure, caption, is_shown in itertools.chain(
             pictures.learning_curves(),
             pictures.across_envs(self.arms, self.normalization),

@@ -25,7 +25,7 @@ def scores_table(findings: Sequence[Findings]) -> pd.DataFrame:
     rows = []
     for group in findings[0].samples:
         for place, run in enumerate([*group.runs, *group.failed]):
-            row = {"env": group.env, "algorithm": group.label, "seed": run.seed}
+            row: dict[str, object] = {"env": group.env, "algorithm": group.label, "seed": run.seed}
             row |= {"return": run.score, "source": str(run.source)}
             row["status"] = "unfinished" if run.problem else "finished"
             for found in others:
@@ -115,7 +115,7 @@ def aggregate_rows(
 ) -> list[tuple[Arm, Overall | None]]:
     """Each arm with each answer about it. A baseline has none."""
     by_label = bucket(answers, lambda answer: answer.label)
-    return [(arm, answer) for arm in arms for answer in by_label.get(arm.label) or [None]]
+    return [(arm, answer) for arm in arms for answer in by_label.get(arm.label, (None,))]
 
 
 def aggregate_verdict(arm: Arm, answer: Overall | None, answers: Sequence[Overall]) -> str:
