@@ -5,7 +5,7 @@ import importlib
 import os
 
 SECTIONS = (
-    *("ppo", "peers", "simulators", "zoo", "variants", "genetic", "phases"),
+    *("ppo", "peers", "simulators", "zoo", "variants", "models", "genetic", "phases"),
     *("process", "startup", "storage", "curve", "sweeps", "analysis"),
 )
 

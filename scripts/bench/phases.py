@@ -11,7 +11,7 @@ from rlx.config.base import locate
 from scripts.bench.timing import Row, bare_rate, composed
 
 VARIANTS = (PPOConfig, POEMConfig, KLPPOConfig, CPPOConfig)
-PHASES = ("collect", "targets", "learn")
+PHASES = ("collect", "update")
 NUM_ENVS = (1, 32)
 
 
@@ -27,12 +27,13 @@ def kinds() -> Iterator[tuple[EnvConfig, int, dict[str, Any]]]:
 def microseconds(run: RunConfig) -> Counter[str]:
     """For each env step of an update, after one to warm up."""
     spent: Counter[str] = Counter()
+    size = run.env.num_envs * run.algorithm.rollout_steps
 
     def timed(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
         def call(*arguments: Any) -> Any:
             start = perf_counter()
             result = method(*arguments)
-            spent[name] += (perf_counter() - start) * 1e6 / learner.collector.size
+            spent[name] += (perf_counter() - start) * 1e6 / size
             return result
 
         return call

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from scripts.bench.timing import TRAIN, Row
@@ -15,6 +16,12 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 model = PPO("MlpPolicy", "CartPole-v1", seed=0, device="cpu").learn(100_000)
 evaluate_policy(model, model.get_env(), 15)
+"""
+EDITED = """
+from rlx.policy_gradient.ppo import PPO
+class Edited(PPO):
+    def policy_loss(self, policy, batch):
+        return super().policy_loss(policy, batch) + 0.1 * batch.old_policy.kl(policy).mean()
 """
 # Linux counts the memory of the parent into a child's peak, so a small process starts each one.
 LAUNCHER = """
@@ -35,7 +42,7 @@ def cost(command: list[str], cache: str) -> Cost:
     start = time.perf_counter()
     process = subprocess.run(
         [sys.executable, "-c", LAUNCHER, *command],
-        env=os.environ | {"RLX_CACHE_DIR": cache},
+        env=os.environ | {"RLX_CACHE_DIR": cache, "PYTHONPATH": cache},
         capture_output=True,
         text=True,
     )
@@ -47,17 +54,19 @@ def cost(command: list[str], cache: str) -> Cost:
 
 def measure() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
-        cold, warm, long = (
-            cost(
-                [*TRAIN, "recipe=plain", f"steps={steps}", f"hydra.run.dir={scratch}/{name}"],
-                scratch,
-            )
-            for name, steps in [("cold", 100_000), ("warm", 100_000), ("long", 1_000_000)]
+        Path(scratch, "edited.py").write_text(EDITED)
+        cold, warm, edited, long = (
+            cost([*TRAIN, "recipe=plain", *more, f"hydra.run.dir={scratch}/{index}"], scratch)
+            for index, more in enumerate([[], [], ["algorithm=edited.Edited"], ["steps=1000000"]])
         )
         theirs = cost([sys.executable, "-c", PEER], scratch)
-    for cache, ours, target in [("an empty", cold, "at least 2.5×"), ("a warm", warm, "")]:
+    for when, ours, target in [
+        ("with an empty cache", cold, "at least 2.5×"),
+        ("after an edit to the loss", edited, "at least 3×"),
+        ("with a warm cache", warm, ""),
+    ]:
         times = f"{ours.seconds:.1f} s against {theirs.seconds:.1f} s"
-        what = f"100k CartPole steps with {cache} cache, speed-up ({times})"
+        what = f"100k CartPole steps {when}, speed-up ({times})"
         yield what, theirs.seconds / ours.seconds, target
     for what, ours, other, target in [
         ("against Stable-Baselines3's", warm, theirs, "at most 1.2×"),

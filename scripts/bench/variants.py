@@ -7,16 +7,20 @@ from rlx.config import CPPOConfig, EnvConfig, KLPPOConfig, POEMConfig, PPOConfig
 from scripts.bench.timing import Row, rlx_rate
 
 LANDER = EnvConfig(id="LunarLanderContinuous-v3")
-TARGETS = {POEMConfig: "at least 0.7", KLPPOConfig: "", CPPOConfig: "at least 0.9"}
-ROUNDS = 7
-STEPS = 16_384
+CARTPOLE = EnvConfig(id="CartPole-v1", simulator="tensor")  # where POEM mutates often
+CASES = [
+    (LANDER, 16_384, {POEMConfig: "at least 0.7", KLPPOConfig: "", CPPOConfig: "at least 0.9"}),
+    (CARTPOLE, 100_000, {POEMConfig: "at least 0.4"}),
+]
+ROUNDS = 5
 
 
 def measure() -> Iterator[Row]:
-    rounds = [
-        {config: rlx_rate(LANDER, config(), STEPS, seed) for config in (PPOConfig, *TARGETS)}
-        for seed in range(ROUNDS)
-    ]
-    for config, target in TARGETS.items():
-        share = median(rates[config] / rates[PPOConfig] for rates in rounds)
-        yield f"{config().name}'s share of PPO's steps/s on the lander", share, target
+    for env, steps, targets in CASES:
+        rounds = [
+            {config: rlx_rate(env, config(), steps, seed) for config in (PPOConfig, *targets)}
+            for seed in range(ROUNDS)
+        ]
+        for config, target in targets.items():
+            share = median(rates[config] / rates[PPOConfig] for rates in rounds)
+            yield f"{config().name}'s share of PPO's steps/s on {env.name}", share, target
