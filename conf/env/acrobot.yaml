@@ -4,3 +4,4 @@ defaults:
 
 name: acrobot
 id: Acrobot-v1
+simulator: auto

@@ -4,3 +4,4 @@ defaults:
 
 name: cartpole
 id: CartPole-v1
+simulator: auto

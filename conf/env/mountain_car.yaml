@@ -5,3 +5,4 @@ defaults:
 name: mountain_car
 id: MountainCarContinuous-v0
 default_steps: 150_000
+simulator: auto

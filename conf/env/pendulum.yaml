@@ -4,3 +4,4 @@ defaults:
 
 name: pendulum
 id: Pendulum-v1
+simulator: auto

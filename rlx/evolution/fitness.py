@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlx import seeding
 from rlx.envs.episodes import Played
 
 
@@ -16,6 +17,12 @@ class Draw(NamedTuple):
     generation: int
     episodes: int  # for each individual
     shared: bool  # all individuals meet the same randomness
+
+    def seeds(self, individuals: int) -> np.ndarray:
+        """(individuals, episodes)"""
+        count = self.episodes * (1 if self.shared else individuals)
+        seeds = seeding.training_seeds(self.seed, self.purpose, count, self.generation)
+        return np.broadcast_to(np.reshape(seeds, (-1, self.episodes)), (individuals, self.episodes))
 
 
 class Fitness(ABC):

@@ -11,6 +11,7 @@ import torch
 
 from rlx import seeding
 from rlx.agent import Agent
+from rlx.compilation.compiler import Compiler
 from rlx.config import RunConfig
 from rlx.config.evolution import GAConfig
 from rlx.envs.episodes import FaultyEpisode, Played
@@ -22,9 +23,10 @@ from rlx.evolution.breeding import STRATEGIES, fittest
 from rlx.evolution.fitness import Draw, Fitness
 from rlx.evolution.lake_picture import draw_policy, lake_of
 from rlx.evolution.operators import Variation, initial_population
-from rlx.evolution.stepped_fitness import SteppedFitness, TensorFitness
+from rlx.evolution.stepped_fitness import SteppedFitness
 from rlx.evolution.table import UntrueTable, read_table
 from rlx.evolution.table_fitness import TableFitness
+from rlx.evolution.tensor_fitness import TensorFitness
 from rlx.learner import Episodes, Learner
 from rlx.memory import require_memory
 from rlx.networks.network import Architecture, Network
@@ -67,7 +69,10 @@ class GeneticAlgorithm(Learner):
         self.generation = self.lookaheads_accepted = self.episodes_capped = 0
         self._champion = 0  # its row
         self._selection: dict[str, float] = {}
+        is_compilable = run.env.simulator == "tensor"
+        self._compiler = Compiler(run.backend if is_compilable else "eager", torch.device("cpu"))
         self.fitness = self._choose_fitness()
+        self.backend, self.build_seconds = self._compiler.backend, self._compiler.seconds
 
     def progress(self) -> float:
         return max(super().progress(), self.generation / self.config.generations)
@@ -186,7 +191,7 @@ class GeneticAlgorithm(Learner):
     def _choose_fitness(self) -> Fitness:
         arguments = self.network, self._time_limit, self.config.max_steps
         if self.run.env.simulator == "tensor":
-            return TensorFitness(self.run.env, *arguments)
+            return TensorFitness(self.run.env, self.network, self.config, self._compiler)
         masked = bool(self.network.observations.mask_source)
         try:
             if self.config.use_table and (table := read_table(self.run.env, masked)):

@@ -1,9 +1,12 @@
 """The forward pass of many networks at once."""
 
+from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from rlx.networks.network import Network
 
@@ -25,17 +28,33 @@ class Design(NamedTuple):
         widths = network.observations.vector_size, *design.hidden, network.actions.outputs
         return cls(widths, design.activation, design.bias)
 
+    def layers(self, population: Any) -> Iterator[tuple[Any, Any]]:
+        """Views of an array or tensor: weights (networks, outputs, inputs), and a bias or None."""
+        end = 0
+        for inputs, outputs in pairwise(self.widths):
+            start, middle = end, end + inputs * outputs
+            end = middle + outputs * self.bias
+            weights = population[:, start:middle].reshape(-1, outputs, inputs)
+            yield weights, population[:, middle:end] if self.bias else None
+
+
+def tensor_outputs(design: Design, population: Tensor, vectors: Tensor) -> Tensor:
+    """Each network on its own vector. It compiles to loops that vectorise across the networks."""
+    x = vectors.T
+    for index, (weights, bias) in enumerate(design.layers(population)):
+        x = getattr(torch, design.activation)(x) if index else x
+        x = (weights.permute(1, 2, 0) * x).sum(1)
+        x = x if bias is None else x + bias.T
+    return x.T
+
 
 class Stack:
     def __init__(self, design: Design, population: np.ndarray) -> None:
         self._activation = ACTIVATIONS[design.activation]
-        self._layers: list[Layer] = []
-        rest = population
-        for inputs, outputs in pairwise(design.widths):
-            sizes = np.cumsum([inputs * outputs, outputs * design.bias])
-            weights, bias, rest = np.split(rest, sizes, axis=1)
-            weights = weights.reshape(-1, outputs, inputs).mT.copy()
-            self._layers.append((weights, bias[:, None].copy() if design.bias else None))
+        self._layers: list[Layer] = [
+            (weights.mT.copy(), None if bias is None else bias[:, None].copy())
+            for weights, bias in design.layers(population)
+        ]
         self._rows, self._chosen = np.arange(len(population)), self._layers
 
     def outputs(self, vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Scores a population by stepping the env: in this process and any workers, or in tensors."""
+"""Scores a population by stepping the env, in this process and any workers."""
 
 import math
 from typing import Any, override
@@ -6,7 +6,6 @@ from typing import Any, override
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from rlx import seeding
 from rlx.config import EnvConfig
 from rlx.envs.actions import Actions
 from rlx.envs.episodes import Episodes, Played
@@ -15,27 +14,25 @@ from rlx.envs.workers import start_shares
 from rlx.evolution.fitness import Draw, Fitness
 from rlx.evolution.population import Design, Stack
 from rlx.networks.network import Network
-from rlx.tensor_envs.episodes import TensorEpisodes
 
 MOST_ENVS = 128  # that exist at once in a process
-WEIGHTS_AT_ONCE = 2**21  # with a copy of its network for each episode of a tensor env
 
 
 class SteppedFitness(Fitness):
     def __init__(self, env: EnvConfig, network: Network, limit: int | None, cap: int) -> None:
-        self._design, self._actions = Design.of(network), network.actions
-        arguments = self._design, network.observations, network.actions, math.inf if limit else cap
+        design = Design.of(network)
+        arguments = design, network.observations, network.actions, math.inf if limit else cap
         self._player, self._workers = start_shares(env, Player, [arguments] * env.workers)
 
     @override
     def play(self, population: np.ndarray, draw: Draw) -> Played:
-        return self._play(population, _seeds(draw, len(population)))
+        return self._play(population, draw.seeds(len(population)))
 
     @override
     def expected_return(self, individual: np.ndarray, held_out: Draw) -> float:
         # A copy for each episode, so that the episodes share forward passes and workers.
         copies = np.tile(individual, (held_out.episodes, 1))
-        return float(self._play(copies, _seeds(held_out, 1).T).returns.mean())
+        return float(self._play(copies, held_out.seeds(1).T).returns.mean())
 
     @override
     def close(self) -> None:
@@ -53,25 +50,6 @@ class SteppedFitness(Fitness):
         played.put(own, self._player.play(population[own], seeds[own]))
         for worker, share in zip(self._workers, shares, strict=True):
             played.put(share, worker.receive())
-        return played
-
-
-class TensorFitness(SteppedFitness):
-    """Held-out episodes, which are few, are played on Gymnasium's env, as evaluation's are."""
-
-    def __init__(self, env: EnvConfig, network: Network, limit: int | None, cap: int) -> None:
-        super().__init__(env.on_gymnasium().model_copy(update={"workers": 1}), network, limit, cap)
-        self._envs = TensorEpisodes(env, network.actions, cap)
-
-    @override
-    def play(self, population: np.ndarray, draw: Draw) -> Played:
-        seeds = _seeds(draw, len(population))
-        played = Played.allocate(*seeds.shape)
-        count = max(1, WEIGHTS_AT_ONCE // (draw.episodes * population.shape[1]))
-        for first in range(0, len(population), count):
-            rows = slice(first, first + count)
-            stack = Stack(self._design, population[rows])
-            played.put(rows, self._envs.play(seeds[rows], stack.outputs))
         return played
 
 
@@ -95,9 +73,3 @@ class Player:
 
         with self._thread_pools.limit(limits=1):  # more threads would sum in another order
             return self.envs.play(seeds, policy)
-
-
-def _seeds(draw: Draw, individuals: int) -> np.ndarray:
-    count = draw.episodes * (1 if draw.shared else individuals)
-    seeds = seeding.training_seeds(draw.seed, draw.purpose, count, draw.generation)
-    return np.broadcast_to(np.reshape(seeds, (-1, draw.episodes)), (individuals, draw.episodes))

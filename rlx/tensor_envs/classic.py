@@ -19,7 +19,7 @@ class CartPole(TensorEnv):
     LEVER = POLE_MASS * HALF_LENGTH / MASS
 
     def __init__(self) -> None:
-        # Evolution does not compile, and there a Python number costs more than the arithmetic.
+        # In eager code, a Python number costs more than the arithmetic.
         self.left, self.right, self.gravity, self.inertia = torch.tensor(
             [-self.FORCE / self.MASS, self.FORCE / self.MASS, GRAVITY, 4 / 3 * self.HALF_LENGTH]
         )

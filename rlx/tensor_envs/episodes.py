@@ -1,78 +1,61 @@
 """Plays many seeded episodes of a tensor env at once, on the CPU."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, override
 
 import numpy as np
 import torch
-from torch.utils._pytree import tree_map
 
 from rlx.config import EnvConfig
-from rlx.envs.actions import Actions
 from rlx.envs.episodes import FaultyEpisode, Played
-from rlx.tensor_envs.base import as_tensor, checked_transition, make_tensor_env
+from rlx.envs.tally import Tally
+from rlx.tensor_envs.base import as_tensor
+from rlx.tensor_envs.vector import OUTCOMES, TensorVectorEnv
 
-NOISE_AT_ONCE = 32  # steps
-
-# From observations and their rows of seeds to a network's outputs.
-type Outputs = Callable[[np.ndarray, np.ndarray], np.ndarray]
-
-
-class TensorEpisodes:
-    def __init__(self, config: EnvConfig, actions: Actions, cap: int) -> None:
-        self._env, limit = make_tensor_env(config, "cpu")
-        self._actions, self._steps, self._is_capped = actions, limit or cap, not limit
-
-    @torch.inference_mode()
-    def play(self, seeds: np.ndarray, policy: Outputs) -> Played:
-        """An episode that ends leaves the batch."""
-        env, distinct = self._env, np.unique_inverse(seeds.ravel())
-        rngs = list(map(np.random.default_rng, distinct.values.tolist()))
-        firsts = torch.cat([as_tensor(env.first_states(rng, 1)) for rng in rngs])
-        states = firsts[distinct.inverse_indices]
-        returns, lengths = np.zeros(seeds.size), np.full(seeds.size, self._steps)
-        live, totals = np.arange(seeds.size), np.zeros(seeds.size)
-        rows, noises = live // seeds.shape[1], None
-
-        def require(holds: np.ndarray, otherwise: str, step: int) -> None:
-            if np.count_nonzero(holds) < holds.size:
-                at = live[holds.reshape(len(live), -1).all(1).argmin()]
-                raise FaultyEpisode(
-                    f"The env gave {otherwise} at step {step:,} (seed {seeds.flat[at]})"
-                )
-
-        for step in range(self._steps):
-            vectors = env.observe(states).float().numpy().reshape(len(live), -1)
-            require(np.isfinite(vectors), "a NaN or infinite observation", step)
-            masks: Any = env.allowed(states)
-            if masks is not None:
-                masks = masks.bool().numpy()
-                require(~self._actions.dead_ends(masks), "a mask that allows no action", step)
-            if not step or (noises is not None and not step % NOISE_AT_ONCE):
-                noises = self._draw_noise(rngs)
-            noise = None
-            if noises is not None:
-                noise = noises[distinct.inverse_indices[live], step % NOISE_AT_ONCE]
-            actions = _as_tensors(self._actions.decode(policy(vectors, rows), np, masks))
-            states, rewards, ended = checked_transition(env, states, actions, noise)
-            totals += rewards.numpy()
-            require(np.isfinite(totals), "a NaN or infinite reward", step + 1)
-            if np.count_nonzero(over := ended.numpy()):
-                returns[live[over]], lengths[live[over]] = totals[over], step + 1
-                going = np.flatnonzero(~over)
-                live, totals, rows = live[going], totals[going], rows[going]
-                states = states.index_select(0, torch.from_numpy(going))
-                if not len(live):
-                    break
-        capped = np.zeros(seeds.size, bool)
-        returns[live], capped[live] = totals, self._is_capped
-        return Played(*(x.reshape(seeds.shape) for x in (returns, returns, lengths, capped)))
-
-    def _draw_noise(self, rngs: list[np.random.Generator]) -> torch.Tensor | None:
-        drawn = [as_tensor(self._env.draw_noise(rng, NOISE_AT_ONCE)) for rng in rngs]
-        return None if drawn[0] is None else torch.stack(drawn)
+STEPS_AT_ONCE = 50  # between looks at which episodes have ended
 
 
-def _as_tensors(actions: Any) -> Any:
-    is_array = isinstance(actions, np.ndarray)  # which spares `tree_map`'s 10 µs
-    return torch.from_numpy(actions) if is_array else tree_map(torch.from_numpy, actions)
+class TensorEpisodes(TensorVectorEnv):
+    """Each env's first episode counts, and all of its randomness comes from its own seed."""
+
+    def __init__(self, config: EnvConfig, width: int, cap: int) -> None:
+        super().__init__(config.model_copy(update={"num_envs": width}), STEPS_AT_ONCE)
+        self._is_capped = self._limit is None
+        self._limit = self._limit or cap
+
+    def play(self, seeds: np.ndarray, run: Callable[[int], None]) -> Played:
+        """At most `num_envs` seeds. `run(n)` calls `step` n times, with the policy's actions."""
+        self.start(np.resize(seeds, self.num_envs).tolist())
+        played, going = Played.allocate(self.num_envs, 1), np.arange(self.num_envs) < len(seeds)
+        while going.any():
+            run(STEPS_AT_ONCE)
+            if not np.isfinite(record := self._record.numpy()).all():
+                _, env, column = np.argwhere(~np.isfinite(record))[0]
+                what = "reward" if column < OUTCOMES else "observation"
+                seed = seeds[env % len(seeds)]
+                raise FaultyEpisode(f"The env gave a NaN or infinite {what} with the seed {seed}")
+            taken = self.drain()
+            returns, lengths, rows = taken.episodes
+            envs, first = np.unique(rows % self.num_envs, return_index=True)
+            envs, first = envs[going[envs]], first[going[envs]]
+            capped = taken.truncated.flat[rows[first]] & self._is_capped
+            played.put((envs, 0), (returns[first], returns[first], lengths[first], capped))
+            going[envs] = False
+        return Played(*(column[: len(seeds)] for column in played))
+
+    @override
+    def start(self, seeds: Sequence[int]) -> None:
+        distinct, self._rng_of_env = np.unique_inverse(seeds)
+        self._rngs = list(map(np.random.default_rng, distinct.tolist()))
+        self._tally = Tally(self.num_envs)
+        self._firsts[:] = self._each(self._env.first_states, 1)  # later episodes repeat the first
+        self._stand_at(self._firsts[0], torch.zeros_like(self._elapsed))
+
+    @override
+    def _draw_ahead(self) -> None:
+        if self._noise is not None:
+            self._noise.copy_(self._each(self._env.draw_noise, STEPS_AT_ONCE))
+
+    def _each(self, draw: Callable[[np.random.Generator, int], Any], count: int) -> Any:
+        drawn = [as_tensor(draw(rng, count)) for rng in self._rngs]
+        return torch.stack(drawn, 1)[:, self._rng_of_env]

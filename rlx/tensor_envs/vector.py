@@ -1,6 +1,6 @@
 """A tensor env behind the vector-env interface, with a `step` that can be compiled."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, override
 
 import numpy as np
@@ -16,7 +16,6 @@ from rlx.errors import RlxError
 from rlx.tensor_envs.base import as_tensor, checked_transition, make_tensor_env, require_shape
 
 OUTCOMES = 3  # the record's first columns: the reward, terminated and ended
-NO_LIMIT = 2**31 - 1
 
 
 class TensorVectorEnv(VectorEnv):
@@ -39,13 +38,14 @@ class TensorVectorEnv(VectorEnv):
             )
         self._env, limit = make_tensor_env(config, device)
         super().__init__(config, *check_env(config))
-        self._limit, self._steps, self._device = limit or NO_LIMIT, steps, device
+        self._limit, self._steps, self._device = limit, steps, device
         self._rng, self._tally = np.random.default_rng(0), Tally(self.num_envs)
         self.inputs = [as_tensor(self.inputs[0], device)]
         self.masks, self.starts = as_tensor(self.masks, device), as_tensor(self.starts, device)
         self.counter = torch.zeros(1, dtype=torch.int64, device=device)  # steps since `take`
         self._elapsed = torch.zeros(self.num_envs, dtype=torch.int32, device=device)
-        self._firsts, self._noise = self._draw()
+        self._firsts = self._draw(self._env.first_states)
+        self._noise = self._draw(self._env.draw_noise)
         self._states = self._firsts[0].clone()
         width = OUTCOMES + self.observations.vector_size
         self._record = torch.zeros(steps, self.num_envs, width, device=device)
@@ -63,7 +63,7 @@ class TensorVectorEnv(VectorEnv):
         noise = None if self._noise is None else self._noise[at][0]
         states, rewards, terminated = checked_transition(self._env, self._states, actions, noise)
         elapsed = self._elapsed + 1
-        ended = terminated | (elapsed >= self._limit)
+        ended = terminated | (elapsed >= self._limit) if self._limit else terminated
         outcomes = torch.stack([rewards.float(), terminated.float(), ended.float()], 1)
         self._record[at] = torch.cat([outcomes, self._features(states)], 1)[None]
         restarts = ended.view(-1, *[1] * (states.ndim - 1))
@@ -127,14 +127,15 @@ class TensorVectorEnv(VectorEnv):
         self._prepare()
 
     def _prepare(self) -> None:
-        self._rng_before_draw = self._rng.bit_generator.state
-        for kept, drawn in zip((self._firsts, self._noise), self._draw(), strict=True):
-            if kept is not None:
-                kept.copy_(drawn)
+        self._draw_ahead()
         self.counter.zero_()
 
-    def _draw(self) -> list[Any]:
-        shape = self._steps, self.num_envs
-        draws = self._env.first_states, self._env.draw_noise
-        drawn = (as_tensor(draw(self._rng, shape[0] * shape[1]), self._device) for draw in draws)
-        return [None if x is None else x.unflatten(0, shape).clone() for x in drawn]
+    def _draw_ahead(self) -> None:
+        self._rng_before_draw = self._rng.bit_generator.state
+        self._firsts.copy_(self._draw(self._env.first_states))
+        if self._noise is not None:
+            self._noise.copy_(self._draw(self._env.draw_noise))
+
+    def _draw(self, draw: Callable[[np.random.Generator, int], Any]) -> Any:
+        drawn = as_tensor(draw(self._rng, self._steps * self.num_envs), self._device)
+        return None if drawn is None else drawn.unflatten(0, (self._steps, -1)).clone()

@@ -23,4 +23,5 @@ def small_run(env, run=None, **algorithm):
     small = {"population": 10, "generations": 3, "episodes": 2, "elite_fraction": 0.2}
     learner = {"learner": "rlx.evolution.loop.GeneticAlgorithm"}
     values = {"env": env, "algorithm": learner | small | algorithm, "eval": {"episodes": 2}}
+    values["backend"] = "eager"
     return RunConfig.parse(values | (run or {}))

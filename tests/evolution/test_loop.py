@@ -6,8 +6,8 @@ import pytest
 import torch
 
 import rlx
-from rlx import seeding
 from rlx.config import EnvConfig
+from rlx.envs.make import find_spec
 from rlx.errors import Interrupted, RlxError, TrainingError
 from rlx.evaluation import evaluate
 from rlx.evolution.fitness import Draw
@@ -15,7 +15,7 @@ from rlx.run import pictures
 from tests.envs.envs import own
 from tests.evolution.support import BOTH_MODIFICATIONS, CARTPOLE, LAKE, own_env, small_run, wrapped
 from tests.support import read_rows
-from tests.tensor_envs.envs import walk
+from tests.tensor_envs.envs import TensorWalk, walk
 
 
 @pytest.fixture(autouse=True)
@@ -138,7 +138,7 @@ def test_the_stored_agent_takes_the_allowed_actions_that_were_scored(learner_on)
 def test_a_population_scores_what_its_agents_do_in_evaluation(learner_on, env, settings):
     learner = learner_on(env, population=5, **settings)
     played = learner.fitness.play(learner.population, Draw(0, "test", 0, 2, shared=False))
-    seeds = np.reshape(seeding.training_seeds(0, "test", 10, 0), (5, 2)).tolist()
+    seeds = Draw(0, "test", 0, 2, shared=False).seeds(5).tolist()
     for own_seeds, returns, lengths in zip(seeds, played.returns, played.lengths, strict=True):
         outcomes = evaluate(learner.agent(), env, own_seeds, 99)
         assert [outcome.total for outcome in outcomes] == pytest.approx(returns, 1e-4, 1e-4)
@@ -146,6 +146,25 @@ def test_a_population_scores_what_its_agents_do_in_evaluation(learner_on, env, s
         learner.population = np.roll(learner.population, -1, 0)
     if "Masked" in env.id:
         assert (played.returns == 4).all()  # it pays for allowed actions only
+
+
+@pytest.mark.slow
+def test_compiled_episodes_are_the_eager_ones(learner_on):
+    env = {"id": "Pendulum-v1", "simulator": "tensor", "max_episode_steps": 20}
+    eager, compiled = (learner_on(env, {"backend": x}, bias=True) for x in ("eager", "compiled"))
+    assert (eager.backend, compiled.backend) == ("eager", "compiled")
+    np.testing.assert_allclose(compiled.iterate()[1].returns, eager.iterate()[1].returns, 1e-3)
+
+
+def test_a_tensor_env_is_capped_and_its_nan_named(learner_on, monkeypatch):
+    env = walk(dead_at=99)  # whose masks forbid the action that ends it
+    monkeypatch.setattr(find_spec(env.id), "max_episode_steps", None)
+    learner = learner_on(env, max_steps=60)
+    row, episodes = learner.iterate()
+    assert set(episodes.lengths) == {60} and row["episodes_capped"] == 20
+    monkeypatch.setattr(TensorWalk, "transition", lambda _, x, a, n: (x, a / 0, a == 2))
+    with pytest.raises(TrainingError, match="infinite reward with the seed"):
+        learner.iterate()
 
 
 def test_a_population_that_was_bred_without_masks_goes_on_without(learner_on):
