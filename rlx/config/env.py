@@ -134,9 +134,12 @@ def _usual_wrappers(values: dict[str, Any]) -> list[dict[str, Any]]:
 def _unmet(simulator: str, values: dict[str, Any]) -> str | None:
     """What this simulator would need, in order to play the very env that these settings name."""
     env_id, wrappers = str(values.get("id")), values.get("wrappers") or []
-    unused = {"envpool": ["kwargs"], "gymnasium": []}.get(simulator, ["wrappers", "action_repeat"])
-    if simulator == "tensor" and env_id in TENSOR_TWINS:
-        unused.append("kwargs")
+    unused = {
+        "gymnasium": [],
+        "envpool": ["kwargs"],
+        "tensor": ["wrappers", "kwargs"] if env_id in TENSOR_TWINS else ["wrappers"],
+        "vector": ["wrappers", "action_repeat"],
+    }[simulator]
     if simulator == "vector" and is_atari(env_id):
         unused.remove("wrappers")
         if [wrapper.get("_target_") for wrapper in wrappers] != [ATARI_PREPROCESSING]:

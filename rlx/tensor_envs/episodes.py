@@ -54,7 +54,8 @@ class TensorEpisodes(TensorVectorEnv):
     @override
     def _draw_ahead(self) -> None:
         if self._noise is not None:
-            self._noise.copy_(self._each(self._env.draw_noise, STEPS_AT_ONCE))
+            noise = self._noise.flatten(0, 1)
+            noise.copy_(self._each(self._env.draw_noise, len(noise)))
 
     def _each(self, draw: Callable[[np.random.Generator, int], Any], count: int) -> Any:
         drawn = [as_tensor(draw(rng, count)) for rng in self._rngs]

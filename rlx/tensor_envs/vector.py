@@ -1,6 +1,8 @@
 """A tensor env behind the vector-env interface, with a `step` that can be compiled."""
 
+import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, override
 
 import numpy as np
@@ -15,7 +17,7 @@ from rlx.envs.vector import Taken, VectorEnv
 from rlx.errors import RlxError
 from rlx.tensor_envs.base import as_tensor, checked_transition, make_tensor_env, require_shape
 
-OUTCOMES = 3  # the record's first columns: the reward, terminated and ended
+OUTCOMES = 4  # the record's first columns: the reward, terminated, ended and the env's steps
 
 
 class TensorVectorEnv(VectorEnv):
@@ -45,7 +47,7 @@ class TensorVectorEnv(VectorEnv):
         self.counter = torch.zeros(1, dtype=torch.int64, device=device)  # steps since `take`
         self._elapsed = torch.zeros(self.num_envs, dtype=torch.int32, device=device)
         self._firsts = self._draw(self._env.first_states)
-        self._noise = self._draw(self._env.draw_noise)
+        self._noise = self._draw(self._env.draw_noise, self.config.action_repeat)
         self._states = self._firsts[0].clone()
         width = OUTCOMES + self.observations.vector_size
         self._record = torch.zeros(steps, self.num_envs, width, device=device)
@@ -60,15 +62,18 @@ class TensorVectorEnv(VectorEnv):
     @override
     def step(self, actions: Any) -> None:
         at = self.counter
-        noise = None if self._noise is None else self._noise[at][0]
-        states, rewards, terminated = checked_transition(self._env, self._states, actions, noise)
-        elapsed = self._elapsed + 1
-        ended = terminated | (elapsed >= self._limit) if self._limit else terminated
-        outcomes = torch.stack([rewards.float(), terminated.float(), ended.float()], 1)
-        self._record[at] = torch.cat([outcomes, self._features(states)], 1)[None]
-        restarts = ended.view(-1, *[1] * (states.ndim - 1))
-        states = torch.where(restarts, self._firsts[at][0], states)
-        self._move_to(states, torch.where(ended, 0, elapsed))
+        states, elapsed, *outcomes = self._advance(self._states, self._elapsed, actions, 0)
+        for repeat in range(1, self.config.action_repeat):
+            before = states, elapsed, *outcomes
+            states, elapsed, rewards, *endings = self._advance(states, elapsed, actions, repeat)
+            after = states, elapsed, rewards + outcomes[0], *endings
+            states, elapsed, *outcomes = map(
+                partial(_where, outcomes[2]), before, after, strict=True
+            )
+        row = torch.stack([x.float() for x in (*outcomes, elapsed - self._elapsed)], 1)
+        self._record[at] = torch.cat([row, self._features(states)], 1)[None]
+        ended = outcomes[2]
+        self._move_to(_where(ended, self._firsts[at][0], states), torch.where(ended, 0, elapsed))
         if self._past_masks is not None:
             self._past_masks[at] = self.masks[None]
         at.add_(1)
@@ -81,12 +86,13 @@ class TensorVectorEnv(VectorEnv):
             for row in np.flatnonzero(self.actions.dead_ends(masks))[:1].tolist():
                 raise self._dead_end(row // self.num_envs + 1, row % self.num_envs)
         record = self._record[:steps].numpy(force=True)
-        rewards, ended = record[..., 0].copy(), record[..., 2] != 0
+        rewards, ended, lengths = record[..., 0].copy(), record[..., 2] != 0, record[..., 3]
         truncated, idle = ended & (record[..., 1] == 0), np.zeros_like(ended)
-        episodes = self._tally.add(rewards, ~idle, ended)
+        episodes = self._tally.add(rewards, lengths, ended)
         finals = [record[truncated][:, OUTCOMES:]]
+        env_steps = int(lengths.sum(dtype=np.float64))
         self._prepare()
-        return Taken(rewards, ended, truncated, finals, episodes, rewards.size, {}, idle)
+        return Taken(rewards, ended, truncated, finals, episodes, env_steps, {}, idle)
 
     @override
     def snapshot(self) -> dict[str, Any]:
@@ -103,6 +109,13 @@ class TensorVectorEnv(VectorEnv):
         elapsed = torch.tensor(self._tally.in_flight[1]).to(self._elapsed)
         self._stand_at(snapshot["states"].to(self._device), elapsed)
         return np.zeros(self.num_envs, bool)
+
+    def _advance(self, states: Tensor, elapsed: Tensor, actions: Any, repeat: int) -> list[Tensor]:
+        noise = None if self._noise is None else self._noise[self.counter][0, repeat]
+        states, rewards, terminated = checked_transition(self._env, states, actions, noise)
+        elapsed = elapsed + 1
+        ended = terminated | (elapsed >= self._limit) if self._limit else terminated
+        return [states, elapsed, rewards.float(), terminated, ended]
 
     def _features(self, states: Tensor) -> Tensor:
         shown = self._env.observe(states)
@@ -134,8 +147,13 @@ class TensorVectorEnv(VectorEnv):
         self._rng_before_draw = self._rng.bit_generator.state
         self._firsts.copy_(self._draw(self._env.first_states))
         if self._noise is not None:
-            self._noise.copy_(self._draw(self._env.draw_noise))
+            self._noise.copy_(self._draw(self._env.draw_noise, self.config.action_repeat))
 
-    def _draw(self, draw: Callable[[np.random.Generator, int], Any]) -> Any:
-        drawn = as_tensor(draw(self._rng, self._steps * self.num_envs), self._device)
-        return None if drawn is None else drawn.unflatten(0, (self._steps, -1)).clone()
+    def _draw(self, draw: Callable[[np.random.Generator, int], Any], *repeats: int) -> Any:
+        shape = self._steps, *repeats, self.num_envs
+        drawn = as_tensor(draw(self._rng, math.prod(shape)), self._device)
+        return None if drawn is None else drawn.unflatten(0, shape).clone()
+
+
+def _where(of_envs: Tensor, then: Tensor, otherwise: Tensor) -> Tensor:
+    return torch.where(of_envs.view(-1, *[1] * (then.ndim - 1)), then, otherwise)

@@ -132,7 +132,8 @@ def test_the_stored_agent_takes_the_allowed_actions_that_were_scored(learner_on)
         (EnvConfig(id="Pendulum-v1", max_episode_steps=9, simulator="tensor"), {}),
         (EnvConfig(id="CartPole-v1", max_episode_steps=12, simulator="tensor"), {"bias": True}),
         (walk(noisy=True, dead_at=4).model_copy(update={"max_episode_steps": 3}), {}),
-        (walk(noisy=True).model_copy(update={"max_episode_steps": 40}), {"bias": True}),
+        (walk(noisy=True).model_copy(update={"max_episode_steps": 60}), {"bias": True}),
+        (walk(noisy=True).model_copy(update={"action_repeat": 3}), {}),
     ],
 )
 def test_a_population_scores_what_its_agents_do_in_evaluation(learner_on, env, settings):

@@ -48,6 +48,17 @@ def test_endings_time_limits_and_scores_across_takes():
     assert not taken.truncated.any() and envs.env_steps == 12
 
 
+def test_a_repeated_action_stops_where_its_episode_ends():
+    envs = started(walk().model_copy(update={"action_repeat": 3}))
+    envs.step(torch.tensor([1, 2]))
+    envs.step(torch.tensor([1, 1]))
+    taken = envs.take()
+    assert (taken.rewards.tolist(), taken.env_steps) == ([[3, 2], [1, 3]], 8)
+    assert [x.tolist() for x in taken.episodes] == [[2, 4], [1, 4], [1, 2]]
+    assert taken.truncated.tolist() == [[False, False], [True, False]]
+    assert taken.final_inputs[0][:, 0].tolist() == [4]
+
+
 @pytest.mark.parametrize("config", [POLES, walk(noisy=True)], ids=["poles", "noisy"])
 def test_seeds_decide_and_a_snapshot_is_exact(config):
     original, resumed = started(config), started(config, 7)
@@ -89,7 +100,7 @@ def test_masks_follow_the_state_and_a_dead_end_is_named():
         ({}, "tensor"),
         ({"max_episode_steps": 9}, "tensor"),
         ({"kwargs": {"g": 9}}, "gymnasium"),
-        ({"action_repeat": 2}, "gymnasium"),
+        ({"action_repeat": 2}, "tensor"),
         ({"wrappers": [{"_target_": "gymnasium.wrappers.ClipAction"}]}, "gymnasium"),
         ({"id": "MountainCar-v0"}, "gymnasium"),
     ],
