@@ -18,6 +18,7 @@ from rlx.cli import user_files
 from rlx.config import EnvConfig, RunConfig
 from rlx.config.run import BUILT_IN_ALGORITHMS
 from rlx.errors import RlxError
+from rlx.redaction import passwords_as_variables
 from rlx.sweeps import naming, options, sweeper
 from rlx.sweeps.options import GROUPS, defaults_of
 from rlx.sweeps.tuning.settings import TuningConfig
@@ -50,8 +51,8 @@ def register() -> None:
 
 
 def for_hydra(arguments: Iterable[str], is_sweep: bool) -> list[str]:
-    lines = [options.provide_for(_keep_text(argument)) for argument in arguments]
-    return list(map(_allow_swept_key, lines)) if is_sweep else lines
+    lines = [options.provide_for(_keep_text(passwords_as_variables(line))) for line in arguments]
+    return list(map(options.allow_any_key, lines)) if is_sweep else lines
 
 
 def refuse_in_single_run(composed: DictConfig) -> None:
@@ -91,12 +92,3 @@ def _keep_text(argument: str) -> str:
         return argument
     values = argument[key.end() :].split(",")
     return key[0] + ",".join(f"'{v}'" if _NUMBER_LIKE.fullmatch(v) else v for v in values)
-
-
-def _allow_swept_key(argument: str) -> str:
-    """Let a sweep set a key that the default algorithm or env lacks.
-
-    Hydra first composes a sweep with the defaults of its swept groups. Each job's keys are still
-    checked, by the typed configs.
-    """
-    return f"++{argument}" if re.match(r"(algorithm|env)\.[\w.]+=", argument) else argument

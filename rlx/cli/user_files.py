@@ -13,6 +13,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from rlx.errors import RlxError
+from rlx.redaction import passwords_as_variables
 from rlx.sweeps import options
 
 
@@ -28,7 +29,7 @@ class FileConfigSource(file_config_source.FileConfigSource):
         path = Path(self.path, self._normalize_file_name(config_path))
         try:
             text = path.read_text("utf-8-sig")
-            config = OmegaConf.create(text)
+            config = OmegaConf.create(passwords_as_variables(text))
             # Hydra would miss a `# @package` that follows a byte-order mark, `---` or a comment.
             lines = (line.strip() for line in text.splitlines())
             comments = itertools.takewhile(lambda line: line[:1] in "#%-", lines)

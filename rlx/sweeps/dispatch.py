@@ -7,12 +7,10 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from rlx import records
 from rlx.errors import Interrupted, RlxError
-from rlx.run.folder import locked
+from rlx.run.folder import record_failure
 from rlx.run.signals import deferred_signals
 from rlx.sweeps.jobs import Job, Slot, Status
 from rlx.sweeps.launchers import Workers
@@ -55,7 +53,7 @@ def run_jobs(
                     continue  # called off because of another job
                 ended[job.folder] = status
                 if status.has_failed:
-                    _record_failure(job, status.error)
+                    record_failure(job.config, job.folder, status.error)
                     progress.complete(job.folder)
     return ended
 
@@ -74,7 +72,7 @@ class _Launch:
         """The last word of each job that started. That of a killed one is `running`."""
         try:
             for slot, job in self.slots.items():
-                slot.assign(job, self.workers.owner)
+                slot.assign(job, self.workers.terms)
             thread = threading.Thread(target=self._launch, daemon=True)
             thread.start()
             while thread.is_alive() and not signals:
@@ -96,7 +94,7 @@ class _Launch:
             # Inherited, so that Ctrl-C does not kill the launcher's own helper processes.
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         overrides = [
-            [*job.overrides, f"hydra.sweep.subdir='{slot.path.relative_to(self.sweep).as_posix()}'"]
+            [*job.overrides, f"seed={job.config.seed}", f"hydra.sweep.subdir={self._name(slot)}"]
             for slot, job in self.slots.items()
         ]
         try:
@@ -105,10 +103,14 @@ class _Launch:
         except BaseException as error:
             self.error = error
 
+    def _name(self, slot: Slot) -> str:
+        return slot.path.relative_to(self.sweep).as_posix()
+
     def _poll(self) -> None:
         for slot, job in self.slots.items():
             known = self.statuses.get(slot)
-            if (not known or known.state == "running") and (status := slot.status()):
+            may_change = not known or known.state in ("running", "stopped")  # if it is requeued
+            if may_change and (status := slot.status()):
                 self.statuses[slot] = status
                 self.progress.follow(job.folder, status)
                 if status.has_failed:
@@ -121,18 +123,3 @@ class _Launch:
             while slot.is_busy():
                 time.sleep(POLL_SECONDS)
         self.workers.drop_queue()
-
-
-def _record_failure(job: Job, error: str) -> None:
-    """A run that died, or never began, has not said so itself, and the report must list it."""
-    config = job.config
-    with suppress(RlxError), locked(job.folder):  # a folder in use is its holder's to describe
-        if (job.folder / records.RESULT).exists():
-            result = records.read_result(job.folder)
-            if result["status"] == "finished":
-                return
-        else:
-            records.write_config(job.folder, config.model_dump())
-            result = {"algorithm": config.algorithm.name, "env": config.env.name}
-        failure = {"seed": config.seed, "status": "failed", "error": error}
-        records.write_result(job.folder, result | failure)

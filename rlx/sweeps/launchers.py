@@ -1,20 +1,25 @@
 """What differs between Hydra's launchers: how many jobs fit, and how a launch is called off."""
 
+import copy
 import logging
+import math
 import multiprocessing
 import os
 import subprocess
 from pathlib import Path
-from typing import Any
+from typing import Any, override
 
 import joblib
-from hydra.plugins.launcher import Launcher
+from hydra.core.plugins import Plugins
 from hydra_plugins.hydra_joblib_launcher.joblib_launcher import JoblibLauncher
 from hydra_plugins.hydra_submitit_launcher.submitit_launcher import LocalLauncher, SlurmLauncher
+from joblib.externals.loky import get_reusable_executor
 
 from rlx.config import RunConfig
 from rlx.errors import RlxError
 from rlx.sweeps import worker
+from rlx.sweeps.composer import Composer
+from rlx.sweeps.jobs import QueuedConfigs, Terms
 
 log = logging.getLogger(__name__)
 
@@ -23,51 +28,56 @@ class Workers:
     """Any launcher, left as it is configured."""
 
     count = 1  # jobs that run at once, where that is known
-    most_per_launch: int | None = None
-    owner: int | None = None  # the process that the workers must not outlive
+    terms = Terms()
 
-    def __init__(self, launcher: Any, threads: int, cores: int) -> None:
-        self.launcher = launcher
+    def __init__(self, launcher: Any, threads: int, cores: int, most_queued: int) -> None:
+        self.launcher, self.most_per_launch = launcher, most_queued
 
     def drop_queue(self) -> None:
         """Once the running jobs have saved: keep the launcher from starting the others."""
 
 
 class _Joblib(Workers):
-    def __init__(self, launcher: JoblibLauncher, threads: int, cores: int) -> None:
-        super().__init__(launcher, threads, cores)
+    def __init__(
+        self, launcher: JoblibLauncher, threads: int, cores: int, most_queued: int
+    ) -> None:
+        super().__init__(launcher, threads, cores, most_queued)
         options = launcher.joblib
         if options["n_jobs"] == 0:
             raise RlxError("hydra.launcher.n_jobs=0: give a number of jobs, or -1 for every core.")
         if options["backend"] != "loky":
             raise RlxError("hydra.launcher.backend: rlx needs loky, which notices a dead worker.")
-        self.owner = os.getpid()
+        self.terms = Terms(owner=os.getpid())
         self.count = joblib.effective_n_jobs(options["n_jobs"])
         if options["n_jobs"] < 0:
             self.count = max(1, self.count // cores)
         options.update(n_jobs=self.count, batch_size=1)
-        options.update(initializer=worker.serve, initargs=(self.owner,))
+        options.update(initializer=worker.serve, initargs=(self.terms.owner,))
         options["inner_max_num_threads"] = options["inner_max_num_threads"] or threads
         if self.count == 1:  # joblib would train in this process, where a crash ends the sweep
             options.update(n_jobs=2, pre_dispatch=1)
 
+    @override
     def drop_queue(self) -> None:
         for child in multiprocessing.active_children():
-            if child.pid:
+            if child.pid and child.name.startswith("LokyProcess"):  # a notebook has others too
                 worker.kill_tree(child.pid)
 
 
 class _SubmititLocal(Workers):
-    def __init__(self, launcher: LocalLauncher, threads: int, cores: int) -> None:
-        super().__init__(launcher, threads, cores)
-        self.owner = os.getpid()
+    def __init__(self, launcher: LocalLauncher, threads: int, cores: int, most_queued: int) -> None:
+        self.count = max(1, joblib.cpu_count() // cores)
         # It starts all that it is given at once.
-        self.count = self.most_per_launch = max(1, joblib.cpu_count() // cores)
+        super().__init__(launcher, threads, cores, min(self.count, most_queued))
+        self.terms = Terms(owner=os.getpid(), requeue_seconds=30)
 
 
 class _Slurm(Workers):
-    def __init__(self, launcher: SlurmLauncher, threads: int, cores: int) -> None:
-        super().__init__(launcher, threads, cores)
+    # After its SIGTERM, Slurm always goes on to requeue the job or to kill it.
+    terms = Terms(requeue_seconds=math.inf)
+
+    def __init__(self, launcher: SlurmLauncher, threads: int, cores: int, most_queued: int) -> None:
+        super().__init__(launcher, threads, cores, most_queued)
         params = launcher.params
         params["cpus_per_task"] = params["cpus_per_task"] or cores
         log.info(
@@ -76,6 +86,7 @@ class _Slurm(Workers):
             params["max_num_timeout"],
         )
 
+    @override
     def drop_queue(self) -> None:
         # The launcher keeps its jobs to itself, but names each script after the id.
         folder = Path(self.launcher.params["submitit_folder"].partition("%")[0])
@@ -84,8 +95,17 @@ class _Slurm(Workers):
             subprocess.run(["scancel", "--quiet", *sorted(ids)], check=False)
 
 
-def workers_of(launcher: Launcher, configs: list[RunConfig]) -> Workers:
+def workers_of(composer: Composer, configs: list[RunConfig]) -> Workers:
+    loader: Any = QueuedConfigs()
+    context = copy.replace(composer.context, config_loader=loader)
+    launcher = Plugins.instance().instantiate_launcher(context, worker.work, composer.master)
     kinds = {JoblibLauncher: _Joblib, LocalLauncher: _SubmititLocal, SlurmLauncher: _Slurm}
     threads = max(config.threads for config in configs)
     cores = max(threads, *(config.env.workers for config in configs))
-    return kinds.get(type(launcher), Workers)(launcher, threads, cores)
+    kind = kinds.get(type(launcher), Workers)
+    return kind(launcher, threads, cores, composer.settings.most_queued)
+
+
+def end_idle_workers() -> None:
+    """joblib keeps them for a later call, which would then run the code that they once imported."""
+    get_reusable_executor(reuse=True).shutdown()

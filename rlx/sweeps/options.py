@@ -38,9 +38,19 @@ def provide(group: str, option: str) -> str:
 
 def provide_for(override: str) -> str:
     choice = _CHOICE.fullmatch(override)
-    if not choice or (name := provide(choice[1], choice[3])) == choice[3]:
+    if not choice:
         return override
-    return f"{choice[1]}={name}"
+    option = choice[3].replace("\\:", ":")  # as a sweep spells its values
+    name = provide(choice[1], option)
+    return override if name == option else f"{choice[1]}={name}"
+
+
+def allow_any_key(override: str) -> str:
+    """Let a sweep set a key that some of its algorithms or envs lack, or the default ones.
+
+    Each job's keys are still checked, by the typed configs.
+    """
+    return f"++{override}" if re.match(r"(algorithm|env)\.[\w.]+=", override) else override
 
 
 def defaults_of(settings: type[BaseModel]) -> dict[str, Any]:

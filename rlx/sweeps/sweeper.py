@@ -1,53 +1,45 @@
 """The Hydra sweeper behind `-m`. Every command imports this file, so it imports little."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, override
 
 from hydra.core.config_store import ConfigStore
 from hydra.core.plugins import Plugins
 from hydra.plugins.sweeper import Sweeper
 from hydra.types import HydraContext, TaskFunction
 from hydra_plugins.hydra_submitit_launcher.config import LocalQueueConf, SlurmQueueConf
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
-from rlx.config.base import Name, Settings
 from rlx.errors import RlxError
 from rlx.sweeps.composer import Composer
+
+if TYPE_CHECKING:
+    from rlx.analysis import Analysis
 
 DAY_MINUTES = 24 * 60
 
 
-class _Reporting(Settings):
-    report: bool
-    baseline: Name | None
-
-
 class RlxSweeper(Sweeper):
-    def __init__(self, report: Any, baseline: Any, **read_by_others: Any) -> None:
-        self.reporting = _Reporting.parse(
-            {"report": report, "baseline": baseline}, "hydra.sweeper."
-        )
+    def __init__(self, **read_by_the_composer: Any) -> None:
+        pass
 
+    @override
     def setup(
         self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig
     ) -> None:
-        from rlx.sweeps.worker import work
-
         self.config, self.hydra_context = config, hydra_context
-        self.launcher = Plugins.instance().instantiate_launcher(hydra_context, work, config)
 
-    def sweep(self, arguments: list[str]) -> None:
-        assert self.config is not None and self.hydra_context and self.launcher
-        if any(line.startswith("hydra.run.dir=") for line in self.config.hydra.overrides.hydra):
-            raise RlxError("With -m, the folder is set by hydra.sweep.dir, not hydra.run.dir.")
-        composer = Composer(self.hydra_context.config_loader, self.config, arguments)
+    @override
+    def sweep(self, arguments: list[str]) -> Analysis | None:
+        assert self.config is not None and self.hydra_context
+        _refuse_other_folders(self.config.hydra)
+        composer = Composer(self.hydra_context, self.config, arguments)
         if self.config.get("tuning") is None:
             from rlx.sweeps.grid import run_grid
 
-            run_grid(composer, self.launcher, self.reporting.report, self.reporting.baseline)
-        else:
-            from rlx.sweeps.tuning.search import run_study
+            return run_grid(composer)
+        from rlx.sweeps.tuning.command import run_tuning
 
-            run_study(composer, self.launcher)
+        return run_tuning(composer)
 
 
 def refuse_chdir(hydra: Any) -> None:
@@ -70,3 +62,15 @@ def register() -> None:
     }
     for name, node in launchers.items():
         ConfigStore.instance().store(name, node, "hydra/launcher", replace=True)
+
+
+def _refuse_other_folders(hydra: DictConfig) -> None:
+    refuse_chdir(hydra)
+    if any(line.startswith("hydra.run.dir=") for line in hydra.overrides.hydra):
+        raise RlxError("With -m, the folder is set by hydra.sweep.dir, not hydra.run.dir.")
+    sweep: Any = OmegaConf.to_container(hydra.sweep)
+    if sweep["subdir"] != "${hydra.job.num}":
+        raise RlxError(
+            "hydra.sweep.subdir is not supported: rlx names each run's folder after its settings, "
+            "so that a later command finds it. Set hydra.sweep.dir alone."
+        )

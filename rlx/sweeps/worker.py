@@ -8,7 +8,6 @@ import signal
 import sys
 import threading
 import time
-import traceback
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,11 +16,13 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 from tqdm import tqdm
 
-from rlx import records
-from rlx.errors import RlxError, TrainingError
-from rlx.sweeps.jobs import Job, Slot, State, Status, pause_note, write_json
+from rlx import records, redaction
+from rlx.errors import RlxError, TrainingError, traceback_text
+from rlx.sweeps.gpus import take_a_gpu
+from rlx.sweeps.jobs import Job, Slot, State, Status, Terms, pause_note, write_json
 
 REPORT_SECONDS = 0.5
+SIGNALLED = "A signal stopped it, and it was not requeued."
 TRACEBACK = "traceback.txt"
 
 
@@ -34,7 +35,11 @@ def work(composed: DictConfig) -> None:
     with slot.busy:
         if slot.is_wanted():
             slot.report(Status("running"))
-            slot.report(_attempt(slot))
+            job, terms = slot.assignment()
+            serve(terms.owner)
+            slot.report(status := _attempt(job, slot, terms))
+            if status.error == SIGNALLED:
+                _await_requeue(slot, terms.requeue_seconds)
 
 
 @functools.cache
@@ -43,6 +48,7 @@ def serve(owner: int | None) -> None:
     if owner == os.getpid():
         return
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
+    logging.getLogger("rlx.run.training").setLevel(logging.WARNING)  # the sweep says it once
     notices = logging.getLogger("rlx.compilation")
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)
@@ -71,23 +77,32 @@ def kill_tree(pid: int) -> None:
                 process.kill()
 
 
-def _attempt(slot: Slot) -> Status:
-    job, owner = slot.assignment()
-    serve(owner)
+def _await_requeue(slot: Slot, seconds: float) -> None:
+    """Preemption is SIGTERM and then SIGUSR2, on which submitit requeues a job that still runs."""
+    deadline = time.monotonic() + seconds
+    while slot.is_wanted() and time.monotonic() < deadline:
+        time.sleep(REPORT_SECONDS)
+
+
+def _attempt(job: Job, slot: Slot, terms: Terms) -> Status:
     watch = _Watch(job, slot)
     try:
         from rlx.run.training import train  # the sweep's own process has no use for torch
 
+        if terms.owner and job.config.device != "cpu":  # a cluster hands out its own GPUs
+            take_a_gpu()
         train(job.config, job.folder, quiet=True, observer=watch)
     except KeyboardInterrupt:
-        return watch.status("paused" if watch.has_paused else "stopped")
+        if watch.has_paused:
+            return watch.status("paused")
+        return watch.status("stopped", SIGNALLED if slot.is_wanted() else "")
     except RlxError as error:
         return watch.status("failed" if isinstance(error, TrainingError) else "refused", str(error))
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             return watch.status("stopped", str(error))  # no fault of the run's settings
         job.folder.mkdir(parents=True, exist_ok=True)
-        (job.folder / TRACEBACK).write_text(traceback.format_exc(), "utf-8")
+        (job.folder / TRACEBACK).write_text(traceback_text(), "utf-8")
         return watch.status("failed", f"{error!r} (see {TRACEBACK} in its folder)")
     (job.folder / TRACEBACK).unlink(missing_ok=True)
     return watch.status("finished")
@@ -122,4 +137,4 @@ class _Watch:
         return False
 
     def status(self, state: State, error: str = "") -> Status:
-        return Status(state, self.share, self.resumed_share or 0.0, error)
+        return Status(state, self.share, self.resumed_share or 0.0, redaction.redact(error))

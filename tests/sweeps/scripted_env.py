@@ -26,9 +26,10 @@ class Scripted(gym.Env):
         self.steps += 1
         if self.steps == 10:
             hold_if_asked()
-        if self.trouble == "raise":
+        is_training = self.steps > 3  # the check before a sweep plays three episodes
+        if self.trouble == "raise" and is_training:
             raise ZeroDivisionError("scripted")
-        if self.trouble == "die":
+        if self.trouble == "die" and is_training:
             os.kill(os.getpid(), signal.SIGKILL)
         reward = {"not_a_number": np.nan, "threads": most_threads()}.get(self.trouble, self.reward)
         return np.zeros(2, np.float32), reward, True, False, {}
@@ -53,3 +54,29 @@ def hold_if_asked():
 
 
 gym.register("Scripted-v0", entry_point=Scripted)
+
+
+class Dial(gym.Env):
+    """Each episode is one step that pays for being near `target`, with some noise."""
+
+    observation_space = gym.spaces.Box(-1, 1, (1,))
+    action_space = gym.spaces.Box(-1, 1, (1,))
+
+    def __init__(self, target=1.0, scale=1.0, noise=0.0, **secrets):
+        if not all("hunter2" in secret for secret in secrets.values()):
+            raise ValueError("wrong password")
+        self.target, self.scale, self.noise = target, scale, noise
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        miss = abs(action[0] - self.target) + self.noise * self.np_random.normal()
+        return np.zeros(1, np.float32), -self.scale * float(miss), True, False, {}
+
+
+gym.register("Dial-v0", entry_point=Dial)
+gym.register("LowDial-v0", entry_point=Dial, kwargs={"target": -1.0})
+gym.register("LowerDial-v0", entry_point=Dial, kwargs={"target": -2.0})
+gym.register("LoudDial-v0", entry_point=Dial, kwargs={"scale": 1000.0})

@@ -9,11 +9,23 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
+from rlx import records
 from tests.support import ROOT, TRAIN, rlx_train
 
 TINY = ["backend=eager", "steps=64", "algorithm.rollout_steps=16", "algorithm.epochs=1"]
 SCRIPTED = [*TINY, "eval.episodes=2", "env=gym", "env.id=tests.sweeps.scripted_env:Scripted-v0"]
+# A policy that stays at `algorithm.action_init`, so that its settings decide its score.
+STILL = ["backend=eager", "steps=8", "algorithm.rollout_steps=4", "algorithm.epochs=1"]
+STILL += ["algorithm.lr=1e-9", "algorithm.hidden=[]", "eval.episodes=1"]
 NO_REPORT = "hydra.sweeper.report=false"
+
+
+def dials(*names):
+    return "env=" + ",".join(f"tests.sweeps.scripted_env:{name}-v0" for name in names)
+
+
+def configs(folder):
+    return [records.read_config(path.parent) for path in sorted(folder.glob("*/config.yaml"))]
 
 
 def command(folder, *arguments):

@@ -2,12 +2,16 @@
 
 import os
 import signal
+import time
 
+import psutil
 import pytest
 
-from tests.support import read_rows
+from tests.support import read_rows, rlx_train
 from tests.sweeps.sweep_support import (
     NO_REPORT,
+    STILL,
+    dials,
     finished_files,
     held_sweep,
     results,
@@ -15,6 +19,8 @@ from tests.sweeps.sweep_support import (
     wait_until,
     weights,
 )
+
+pytestmark = pytest.mark.slow
 
 GRID = ["algorithm=ppo,poem", "seeds=three"]
 
@@ -53,11 +59,23 @@ def test_a_killed_grid_does_only_what_is_missing(undisturbed, tmp_path):
     assert not (folder / "report").exists()
 
 
-def test_submitit_gives_the_same_weights(undisturbed, tmp_path):
-    done = sweep(tmp_path, "seed=0,1", "hydra/launcher=submitit_local", NO_REPORT)
-    assert done.returncode == 0, done.stderr
-    assert len(weights(tmp_path)) == 2
-    assert weights(tmp_path).items() <= weights(undisturbed[0]).items()
+def test_a_preempted_submitit_job_is_requeued_and_gives_the_same_weights(undisturbed, tmp_path):
+    folder = tmp_path / "sweep"
+    with held_sweep(
+        folder, "seed=0", "hydra/launcher=submitit_local", NO_REPORT, after=0
+    ) as process:
+        family = psutil.Process(process.pid).children(recursive=True)
+        (job,) = [each for each in family if "submitit.core._submit" in each.cmdline()]
+        job.terminate()
+        (tmp_path / "released").touch()
+        wait_until(lambda: "stopped" in next(folder.glob(".launch-*/0/status.json")).read_text())
+        assert [result["status"] for result in results(folder).values()] == ["interrupted"]
+        time.sleep(1)  # by when a job that does not wait would have completed
+        job.send_signal(signal.SIGUSR2)
+        errors = process.communicate(timeout=300)[1]
+    assert process.returncode == 0, errors
+    assert len(weights(folder)) == 1
+    assert weights(folder).items() <= weights(undisturbed[0]).items()
 
 
 @pytest.mark.parametrize(
@@ -113,3 +131,24 @@ def test_no_job_starts_unless_all_are_valid(tmp_path):
     assert "Did you mean 'CartPole-v1'?" in done.stderr
     assert done.returncode == 1
     assert not (tmp_path / "sweep").exists()
+
+
+def test_no_secret_reaches_a_file_of_a_sweep_or_its_study(tmp_path):
+    (tmp_path / "conf/experiment").mkdir(parents=True)
+    (tmp_path / "conf/experiment/mine.yaml").write_text(
+        "# @package _global_\nenv.kwargs.in_file: ftp://me:hunter2filed@host/x"
+    )
+    done = rlx_train(
+        *("-m", "-cd", tmp_path / "conf", "experiment=mine", *STILL, dials("Dial"), NO_REPORT),
+        "+env.kwargs.url=postgresql://me:hunter2typed@db/x",
+        "+env.kwargs.key=${oc.env:THE_KEY}",
+        *("tuning=paper", "tuning.trials=1", "hydra/launcher=submitit_local"),
+        f"hydra.sweep.dir={tmp_path}/sweep",
+        env=os.environ | {"THE_KEY": "hunter2variable"},
+    )
+    assert done.returncode == 0, done.stderr
+    files = [path for path in (tmp_path / "sweep").rglob("*") if path.is_file()]
+    assert {"best.yaml", "study.db", "config.yaml"} <= {path.name for path in files}
+    assert any(path.suffix == ".pkl" for path in files)
+    assert [path for path in files if b"hunter2" in path.read_bytes() + bytes(path)] == []
+    assert "hunter2" not in done.stdout + done.stderr

@@ -1,13 +1,11 @@
 """Which runs a grid's command line stands for, and where they go."""
 
-from types import SimpleNamespace
-
 import joblib
 import pytest
-from hydra.core.plugins import Plugins
 
 from rlx import records
 from rlx.errors import RlxError
+from rlx.run.continuation import with_values
 from rlx.sweeps.grid import plan
 from rlx.sweeps.launchers import workers_of
 
@@ -22,11 +20,6 @@ hydra:
       algorithm: ppo,poem
       algorithm.lr: 0.1,0.2
 """
-
-
-@pytest.fixture
-def jobs_of(composer_of):
-    return lambda *arguments: plan(composer_of(*arguments))
 
 
 @pytest.mark.parametrize(
@@ -99,11 +92,17 @@ def test_a_swept_budget_keeps_its_runs_apart_and_finds_earlier_ones(jobs_of):
         ("backend=eager,compiled", "give the same run"),
         ("algorithm.lr=interval(0,1)", "add tuning=NAME"),
         ("seed=range(0)", "gives no values"),
+        ("seed=range(1000000000)", "at most 10,000 runs"),
+        ("seed=range(200) algorithm.epochs=range(1,200)", "at most 10,000 runs"),
+        ("suite=classic env=acrobot", "Give one of them"),
+        ("tuning=ppo,poem", "one tuning"),
+        ("algorithm=ppo,kl_ppo algorithm.delta=1", "not a setting of the chosen algorithm"),
+        ("hydra.sweeper.margin=-1", "hydra.sweeper.margin"),
     ],
 )
 def test_bad_grids(jobs_of, arguments, message):
     with pytest.raises(RlxError, match=message):
-        jobs_of(arguments)
+        jobs_of(*arguments.split())
 
 
 @pytest.mark.parametrize(
@@ -120,8 +119,8 @@ def test_bad_grids(jobs_of, arguments, message):
 def test_jobs_share_out_the_cores(composer_of, monkeypatch, arguments, count):
     monkeypatch.setattr(joblib._parallel_backends, "cpu_count", lambda: 8)
     composer = composer_of(*arguments.split())
-    launcher = Plugins.instance().instantiate_launcher(SimpleNamespace(), print, composer.master)
-    assert workers_of(launcher, [plan(composer)[0].config]).count == count
+    ((job,),) = plan(composer).values()
+    assert workers_of(composer, [job.config]).count == count
 
 
 def test_slurm_jobs_resume_when_their_time_runs_out(composer_of):
@@ -135,3 +134,109 @@ def test_poems_bonus_is_bounded_unless_the_papers_loss_is_asked_for(jobs_of, env
     best, plain = jobs_of("algorithm=poem", f"env={env}", "recipe=best,plain")
     assert best.config.algorithm.diversity_limit > 0
     assert plain.config.algorithm.diversity_limit is None
+
+
+def envs_of(jobs):
+    return [(job.config.env.name, job.config.env.id) for job in jobs]
+
+
+def test_a_label_never_names_an_env_that_was_not_run(jobs_of):
+    assert envs_of(jobs_of("env=cartpole,acrobot,gym", "env.id=MountainCar-v0")) == [
+        ("cartpole", "CartPole-v1"),
+        ("acrobot", "Acrobot-v1"),
+        ("MountainCar-v0", "MountainCar-v0"),
+    ]
+    assert envs_of(jobs_of("env.id=CartPole-v1,MountainCar-v0")) == [
+        ("cartpole", "CartPole-v1"),
+        ("MountainCar-v0", "MountainCar-v0"),
+    ]
+
+
+def test_a_gymnasium_id_stands_wherever_a_name_does(jobs_of, tmp_path):
+    (tmp_path / "conf/suite/mine.yaml").write_text("envs: [CartPole-v1, ns/A-v0, 'my.mod:B-v0']")
+    (tmp_path / "conf/experiment/mine.yaml").write_text(
+        "# @package _global_\ndefaults: [{override /env: Taxi-v4}]"
+    )
+    typed = jobs_of("env=cartpole,ns/A-v0,my.mod:B-v0")
+    assert envs_of(typed)[1:] == [("ns/A-v0", "ns/A-v0"), ("B-v0", "my.mod:B-v0")]
+    assert [job.config for job in jobs_of("suite=mine")] == [job.config for job in typed]
+    assert envs_of(jobs_of("experiment=mine")) == [("Taxi-v4", "Taxi-v4")]
+
+
+def test_suites(jobs_of, tmp_path):
+    (tmp_path / "conf/experiment/mine.yaml").write_text("# @package _global_\nsuite: mujoco")
+    names = [name for name, _ in envs_of(jobs_of("suite=classic,box2d"))]
+    assert (len(names), names[0], names[-1]) == (7, "cartpole", "car_racing")
+    assert len(jobs_of("experiment=mine")) == 5
+    assert envs_of(jobs_of("experiment=mine", "env=acrobot")) == [("acrobot", "Acrobot-v1")]
+
+
+@pytest.mark.parametrize("content", ["envs: []", "envs: cartpole", "env: [cartpole]"])
+def test_a_malformed_suite(jobs_of, tmp_path, content):
+    (tmp_path / "conf/suite/mine.yaml").write_text(content)
+    with pytest.raises(RlxError, match="holds one list"):
+        jobs_of("suite=mine")
+
+
+def test_a_baseline_stands_beside_a_setting_that_it_lacks(jobs_of):
+    jobs = jobs_of("algorithm=ppo,poem", "algorithm.delta=0.1,0.2")
+    assert [getattr(job.config.algorithm, "delta", None) for job in jobs] == [None, 0.1, 0.2]
+
+
+def test_an_experiment_written_like_a_command(jobs_of, tmp_path):
+    (tmp_path / "conf/experiment/mine.yaml").write_text(
+        "---\n# @package _global_\nenv: acrobot\nalgorithm: poem\nalgorithm.lr: 0.01\nseeds: three"
+    )
+    found = {
+        (j.config.env.name, j.config.algorithm.name, j.config.algorithm.lr, j.config.seed)
+        for j in jobs_of("experiment=mine")
+    }
+    assert found == {("acrobot", "poem", 0.01, seed) for seed in range(3)}
+
+
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("learning_rate: 1", "algorithm.lr"),
+        ("algorithm: {learning_rate: 1}", "algorithm.lr"),
+        ("gamma: 1", "algorithm.gamma"),
+        ("algorithm: {num_envs: 1}", "env.num_envs"),
+    ],
+)
+def test_a_misspelt_key_gets_the_right_spelling(jobs_of, tmp_path, line, meant):
+    (tmp_path / "conf/experiment/mine.yaml").write_text(f"# @package _global_\n{line}")
+    with pytest.raises(RlxError, match=f"Did you mean '{meant}'"):
+        jobs_of("experiment=mine")
+
+
+def test_runs_keep_the_folders_that_the_first_release_gave_them(jobs_of):
+    jobs = jobs_of("algorithm=ppo,poem,ga", "env=frozen_lake", "recipe=plain")
+    assert [job.folder.name for job in jobs] == [
+        "ppo_frozen_lake_8c749d46_seed0",
+        "poem_frozen_lake_95a317c4_seed0",
+        "ga_frozen_lake_552f4a2a_seed0",
+    ]
+
+
+def store(job, folder, changes):
+    config = with_values(job.config, changes)
+    folder.mkdir(parents=True)
+    records.write_config(folder, config.model_dump())
+    records.write_result(folder, {"status": "running", "given": sorted(config.given())})
+
+
+def test_new_seeds_join_an_arm_whose_recipe_has_changed_since(jobs_of, tmp_path):
+    earlier = tmp_path / "sweep/ppo_cartpole_0123abcd_seed0"
+    store(*jobs_of("steps=50"), earlier, {"algorithm.gamma": 0.5})
+    first, second = jobs_of("seed=0,1")
+    assert (first.folder, second.folder.name) == (earlier, "ppo_cartpole_0123abcd_seed1")
+    assert (second.config.algorithm.gamma, second.config.steps) == (0.5, 50)
+    for another_arm in ("recipe=plain", "algorithm.gamma=0.6"):
+        assert jobs_of(another_arm)[0].folder != earlier
+
+
+def test_a_value_that_the_user_gave_is_not_inherited(jobs_of, tmp_path):
+    (tmp_path / "conf/experiment/mine.yaml").write_text("# @package _global_\nalgorithm.lr: 0.5")
+    (job,) = jobs_of("experiment=mine")
+    store(job, job.folder, {})
+    assert jobs_of()[0].config.algorithm.lr != 0.5

@@ -1,19 +1,28 @@
 """Studies, through the real command and real workers."""
 
+import shutil
+from pathlib import Path
+
 import optuna
 import pytest
 import yaml
 
+from rlx.config import RunConfig
+from rlx.errors import RlxError
+from rlx.run.continuation import StoredRun
 from rlx.seeding import FIRST_TUNING_SEED
 from tests.support import read_rows, rlx_train
 from tests.sweeps.sweep_support import (
     NO_REPORT,
+    SCRIPTED,
     finished_files,
     held_sweep,
     results,
     sweep,
     weights,
 )
+
+pytestmark = pytest.mark.slow
 
 REWARD = "env.kwargs.reward"
 STUDY = [
@@ -105,18 +114,34 @@ def test_a_killed_study_ends_as_if_it_had_not_been(undisturbed, tmp_path):
     assert before.items() <= finished_files(folder).items()
 
 
-def test_trials_that_raise_or_give_nan_fail_and_the_study_goes_on(tmp_path):
+def test_trials_that_raise_or_give_nan_fail_and_the_study_goes_on(run_here, tmp_path):
     space = ["tuning=paper", "tuning.around=null", "+env.kwargs.trouble=raise,not_a_number,none"]
-    done = sweep(tmp_path, *space, "tuning.trials=3", "tuning.seeds=2", "tuning.batch=1")
-    assert done.returncode == 0, done.stderr
-    states = {t.params["env.kwargs.trouble"]: t.state.name for t in trials_of(tmp_path)}
+    run_here(*SCRIPTED, *space, "tuning.trials=3", "tuning.seeds=2", "tuning.batch=1")
+    folder = tmp_path / "sweep"
+    states = {t.params["env.kwargs.trouble"]: t.state.name for t in trials_of(folder)}
     assert states == {"raise": "FAIL", "not_a_number": "FAIL", "none": "COMPLETE"}
-    assert len(results(tmp_path)) == 6
-    assert "trouble: none" in (tmp_path / "best.yaml").read_text("utf-8")
+    assert len(results(folder)) == 6
+    assert "trouble: none" in (folder / "best.yaml").read_text("utf-8")
 
 
-def test_a_study_whose_trials_all_fail_says_why(tmp_path):
-    done = sweep(tmp_path, "tuning=paper", "tuning.trials=1", "+env.kwargs.trouble=raise")
-    assert done.returncode == 1
-    assert "All 1 trials failed. The first: ZeroDivisionError" in done.stderr
-    assert not (tmp_path / "best.yaml").exists()
+def test_a_study_whose_trials_all_fail_says_why(run_here, tmp_path):
+    with pytest.raises(RlxError, match=r"All 1 trials failed\. The first: ZeroDivisionError"):
+        run_here(*SCRIPTED, "tuning=paper", "tuning.trials=1", "+env.kwargs.trouble=raise")
+    assert not (tmp_path / "sweep/best.yaml").exists()
+
+
+def test_a_study_of_the_first_release_goes_on_with_its_own_space(run_here, tmp_path):
+    folder = tmp_path / "sweep"
+    shutil.unpack_archive(Path(__file__).with_name("released_study.tar.xz"), folder)
+    before = [(trial.params, trial.value) for trial in trials_of(folder)]
+    run_here(
+        *("algorithm=kl_ppo", "tuning=ppo", "backend=eager", "steps=64", "eval.episodes=2"),
+        *("algorithm.rollout_steps=16", "algorithm.hidden=[4]"),
+        *("tuning.trials=3", "tuning.seeds=1", "tuning.retest=0"),
+    )
+    *old, new = trials_of(folder)
+    assert [(trial.params, trial.value) for trial in old] == before
+    assert (new.state.name, new.params.keys()) == ("COMPLETE", old[0].params.keys())
+    assert "algorithm.clip" in new.params
+    first, *_, last = (StoredRun.read(run) for run in results(folder))
+    assert set(first.changes(RunConfig.parse(last.config))) <= set(new.params)

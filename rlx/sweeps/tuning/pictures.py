@@ -10,12 +10,12 @@ from matplotlib.ticker import MaxNLocator
 from optuna.trial import TrialState
 
 
-def draw(folder: Path, study: optuna.Study, retested: dict[int, list[float]]) -> None:
-    _history(study, retested).savefig(folder / "history.png", dpi=120)
+def draw(folder: Path, study: optuna.Study, retested: dict[int, float], unit: str) -> None:
+    _history(study, retested, unit).savefig(folder / "history.png", dpi=120)
     _importance(study).savefig(folder / "importance.png", dpi=120)
 
 
-def _history(study: optuna.Study, retested: dict[int, list[float]]) -> Figure:
+def _history(study: optuna.Study, retested: dict[int, float], unit: str) -> Figure:
     figure = Figure(figsize=(8, 4.5), layout="constrained")
     axes = figure.subplots()
     completed = study.get_trials(states=[TrialState.COMPLETE])
@@ -23,8 +23,7 @@ def _history(study: optuna.Study, retested: dict[int, list[float]]) -> Figure:
     axes.plot(numbers, scores, "o", label="trial")
     axes.step(numbers, np.maximum.accumulate(scores), where="post", label="best so far")
     if retested:
-        means = [np.mean(scores) for scores in retested.values()]
-        axes.plot(list(retested), means, "D", fillstyle="none", label="retest")
+        axes.plot(list(retested), list(retested.values()), "D", fillstyle="none", label="retest")
     for state, mark, label in (
         (TrialState.PRUNED, "|", "stopped early"),
         (TrialState.FAIL, "x", "failed"),
@@ -33,7 +32,7 @@ def _history(study: optuna.Study, retested: dict[int, list[float]]) -> Figure:
         if unscored := [trial.number for trial in study.get_trials(states=[state])]:
             edge = axes.get_xaxis_transform()
             axes.plot(unscored, [0.02] * len(unscored), f"k{mark}", transform=edge, label=label)
-    axes.set(xlabel="trial", ylabel="evaluation return", xlim=(-0.5, len(study.trials) - 0.5))
+    axes.set(xlabel="trial", ylabel=unit, xlim=(-0.5, len(study.trials) - 0.5))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_title(study.study_name, parse_math=False)
     axes.grid(alpha=0.3)

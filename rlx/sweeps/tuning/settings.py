@@ -1,6 +1,6 @@
 """The `tuning` keys."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -12,6 +12,7 @@ Seeds = Annotated[int, Field(ge=1, le=MOST_SEEDS)]
 
 
 class TuningConfig(Settings):
+    scope: Literal["env", "suite"] = "env"  # a study for each env, or one across all of them
     trials: Count = 40
     seeds: Seeds = 2  # runs a trial
     batch: Count | None = None  # trials suggested together; null: 4, or enough to fill the cores
