@@ -95,9 +95,9 @@ class Collector:
         self._noise.copy_(
             self._exploration.draw(generator, self._steps, self._network.head.is_choice)
         )
-        self._step.zero_()
         self._envs.env_steps = env_steps
         self._play()
+        self._step.zero_()
         self._upload()
         self._inputs.map(lambda record, new: record[-1].copy_(new), self._live)
         vectors = self.raw_vectors()
