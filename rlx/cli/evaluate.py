@@ -4,10 +4,13 @@ import argparse
 import logging
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rlx import records
 from rlx.errors import RlxError, exit_on_error
+
+if TYPE_CHECKING:
+    from rlx.agent import Agent
 
 
 def main() -> None:
@@ -38,7 +41,7 @@ def _run(folder: Path, episodes: int | None, video: Path | None, export: Path | 
     agent = stored.load(folder)
     if export:  # first, since it needs no env
         agent.export(export)
-        print(f"Policy: {export}")
+        print(f"Policy: {export}, called as {_signature(agent)}")
         if steps := _left_to_the_caller(config["env"]):
             print(f"It acts as trained only if you {' and '.join(steps)}.")
     if video:
@@ -53,6 +56,13 @@ def _run(folder: Path, episodes: int | None, video: Path | None, export: Path | 
         print(
             f"{evaluation.capped} of them were cut at eval.max_steps={config['eval']['max_steps']}."
         )
+
+
+def _signature(agent: Agent) -> str:
+    mask = ", mask" * (agent.observations.mask_source in ("info", "method"))
+    if size := agent.network.state_size:
+        return f"action, state = policy(observation{mask}, state), from torch.zeros({size})"
+    return f"action = policy(observation{mask})"
 
 
 def _left_to_the_caller(env: dict[str, Any]) -> list[str]:

@@ -1,5 +1,6 @@
 """Loads and scores stored runs."""
 
+import hashlib
 import logging
 import statistics
 from collections.abc import Mapping
@@ -59,7 +60,8 @@ def load(folder: str | Path) -> Agent:
 
 
 def is_final(checkpoint: checkpoints.Checkpoint, result: Mapping[str, Any]) -> bool:
-    return Agent.from_state_dict(checkpoint["agent"]).weights_sha256() == result["weights_sha256"]
+    weights = checkpoint["agent"]["weights"].numpy()  # an Agent would import the user's model
+    return hashlib.sha256(weights.tobytes()).hexdigest() == result["weights_sha256"]
 
 
 def _final_checkpoint(folder: Path, result: Mapping[str, Any]) -> checkpoints.Checkpoint:
@@ -94,7 +96,8 @@ def evaluate(
     override = {} if episodes is None else {"episodes": episodes}
     settings = EvalConfig.parse(config.get("eval", {}) | override, "eval.")
     trained_with = _result(Path(folder)).get("code") or {}
-    code = fingerprint([env.kwargs, env.wrappers], env.id)
+    model = [config.get("algorithm", {}).get(key) for key in ("encoder", "model", "distribution")]
+    code = fingerprint([env.kwargs, env.wrappers, model], env.id)
     if edited := [name for name in code if trained_with.get(name, code[name]) != code[name]]:
         log.warning("%s changed since this run was trained.", ", ".join(edited))
     return evaluate_agent(agent or load(folder), env, settings, config["seed"], watch, render)

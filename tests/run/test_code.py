@@ -157,6 +157,11 @@ def test_wrappers_count_and_installed_packages_do_not(save_module):
     assert code_of(small_run("CartPole-v1")) == {}
 
 
+def test_so_does_the_users_model(save_module):
+    save_module("own_model.py", "class Encoder: pass")
+    assert list(code_of(small_run("CartPole-v1", encoder="own_model.Encoder"))) == ["own_model.py"]
+
+
 def test_a_process_records_the_code_that_it_imported(pay, tmp_path):
     before = code_of(run())
     (tmp_path / "code/own_rules/pay.py").write_text("REWARD = 2.0")

@@ -47,6 +47,7 @@ def ga(every):
 EVERY = {"every_steps": 100}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", [ppo, ga])
 def test_it_changes_no_weight_and_resumes_exactly(tmp_path, run):
     plain = finish(run({}), tmp_path / "plain")

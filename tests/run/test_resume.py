@@ -47,6 +47,7 @@ def test_a_stop_keeps_the_time_of_the_last_update(tmp_path):
     assert records.read_result(tmp_path)["train_seconds"] >= float(row["seconds"]) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env_id", ["CartPole-v1", "FrozenLake-v1", "LunarLanderContinuous-v3"])
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_each_variant_resumes_exactly(tmp_path, variant, env_id):

@@ -23,10 +23,11 @@ ENV = """
         def __init__(self, url, fails=False):
             super().__init__()
             assert url == "postgresql://me:hunter2" + "secret@db/x"
-            self.url, self.fails = url, fails
+            self.url, self.fails, self.steps = url, fails, 0
 
         def step(self, action):
-            if self.fails:
+            self.steps += 1
+            if self.fails and self.steps > 50:
                 raise ConnectionError(f"{self.url} refused {self.url.split(':')[2][:-5]}")
             return super().step(action)
 

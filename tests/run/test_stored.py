@@ -36,6 +36,7 @@ def test_a_new_process_repeats_the_score_and_exports_a_policy_that_needs_no_rlx(
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert f"{records.read_result(pendulum)['eval_return_mean']:.10g}" in printed
     assert Image.open(gif).n_frames > 20
+    assert "action = policy(observation)" in printed
 
     script = """if True:
         import sys, torch
@@ -48,6 +49,62 @@ def test_a_new_process_repeats_the_score_and_exports_a_policy_that_needs_no_rlx(
     assert float(action) == pytest.approx(agent.act(np.float32([0.6, -0.8, 3]))[0], abs=1e-6)
 
 
+MASKED = """
+    import gymnasium as gym
+    import numpy as np
+
+    class Own(gym.Env):
+        metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
+        observation_space, action_space = gym.spaces.Box(-9, 9, (1,)), gym.spaces.Discrete(4)
+
+        def __init__(self, render_mode=None):
+            self.render_mode = render_mode
+
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            self.t = 0
+            return self.show()
+
+        def show(self):
+            self.mask = np.arange(4) != self.t % 4
+            return np.float32(self.np_random.uniform(-9, 9, 1)), {"action_mask": self.mask}
+
+        def step(self, action):
+            assert self.mask[action]
+            self.t += 1
+            reward = float(action) * 4**self.t  # so that the return spells out the actions
+            observation, info = self.show()
+            return observation, reward, self.t == 8, False, info
+
+        def render(self):
+            return np.full((4, 4, 3), 30 * self.t, np.uint8)
+
+    gym.register("Own-v0", Own)
+"""
+
+
+@pytest.mark.slow
+def test_a_policy_with_memory_and_masks_is_filmed_and_exported(tmp_path, save_module):
+    code = save_module("own_env.py", MASKED).parent
+    run = small_run("own_env:Own-v0", memory="lstm", memory_size=4, steps=64)
+    rlx.train(run, code / "run", quiet=True)
+    command = [RLX_EVALUATE, "run", "--export", "policy.pt2", "--video", "run.gif"]
+    printed = subprocess.check_output(command, cwd=code, text=True)
+    assert "action, state = policy(observation, mask, state), from torch.zeros(8)" in printed
+    assert Image.open(code / "run.gif").n_frames == 8
+
+    policy, env = torch.export.load(code / "policy.pt2").module(), make_env(run.env)
+    for row in read_rows(code / "run/eval.csv"):
+        (observation, info), state, total = env.reset(seed=int(row["seed"])), torch.zeros(8), 0
+        for _ in range(8):
+            given = map(torch.as_tensor, (observation, info["action_mask"]))
+            action, state = policy(*given, state)
+            observation, reward, _, _, info = env.step(int(action))
+            total += reward
+        assert total == float(row["return"])
+
+
+@pytest.mark.slow
 def test_an_mp4_has_a_frame_for_each_step(pendulum, tmp_path):
     film(pendulum, tmp_path / "run.mp4")
     with imageio.get_reader(tmp_path / "run.mp4") as video:
