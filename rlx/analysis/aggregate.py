@@ -2,8 +2,9 @@
 
 import copy
 import functools
+import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlx.analysis import stats
+from rlx.analysis.cautions import edited_files
 from rlx.analysis.comparisons import (
     RESTS_ON_SURVIVORS,
     Comparison,
@@ -155,15 +157,23 @@ class Overall:
         return self.verdict[0]
 
     @property
+    def own_cautions(self) -> Iterator[str]:
+        """Those that no single env's verdict has."""
+        if len(self.parts) < self.envs:
+            yield f"This covers {len(self.parts)} of the {self.envs} envs."
+        for side in ([c.group for c in self.parts], [c.baseline for c in self.parts]):
+            pairs = itertools.combinations(side, 2)
+            if files := sorted({name for pair in pairs for name in edited_files(*pair)}):
+                yield f"{side[0].label} ran different versions of {', '.join(files)} across envs."
+
+    @property
     def cautions(self) -> list[str]:
         found = [(text, part.group.env) for part in self.parts for text in part.cautions]
-        cautions = [
+        inherited = [
             text if len(on) == len(self.parts) else f"{', '.join(env for _, env in on)}: {text}"
             for text, on in bucket(found, lambda pair: pair[0]).items()
         ]
-        if len(self.parts) < self.envs:
-            cautions.insert(0, f"This covers {len(self.parts)} of the {self.envs} envs.")
-        return cautions
+        return [*self.own_cautions, *inherited]
 
 
 def overall(comparisons: Sequence[Comparison], envs: int, metrics: int = 1) -> list[Overall]:

@@ -57,15 +57,15 @@ def styles_for(labels: Iterable[str]) -> dict[str, Style]:
     }
 
 
-def draw_band(axes: Axes, curves: Sequence[Curve], style: Style) -> None:
+def draw_band(axes: Axes, curves: Sequence[Curve | None], style: Style) -> None:
     """The seeds' mean and its interval; runs that outlast the shortest go on as faint lines."""
-    if not (curves := [curve for curve in curves if len(curve.x)]):
+    if not (drawn := [curve for curve in curves if curve and len(curve.x)]):
         return
-    if band := mean_band(curves):
+    if band := mean_band(drawn):
         axes.plot(band.x, band.mean, marker="o" if len(band.x) == 1 else "", **style)
         axes.fill_between(band.x, band.low, band.high, color=style["color"], alpha=0.18, lw=0)
     end = band.x[-1] if band else -np.inf
-    tails = [np.column_stack(curve)[curve.x >= end] for curve in curves]
+    tails = [np.column_stack(curve)[curve.x >= end] for curve in drawn]
     axes.add_collection(LineCollection(tails, color=style["color"], alpha=0.35, linewidth=0.6))
     axes.autoscale_view()
 

@@ -98,9 +98,11 @@ class Area(Metric):
     @override
     def on_one_env(self, groups: Sequence[Group]) -> Samples:
         kind, curves, start, end = _curves(groups)
+        if start >= end:
+            return _lacking(groups, self.name, "the curves on this env have no stretch in common")
 
         def height(run: Run) -> float | None:
-            return mean_height(curves[run], start, end) if run in curves and start < end else None
+            return mean_height(curves[run], start, end) if run in curves else None
 
         measure = f"area under the {kind} curve"
         return {g: _sample(g, height, measure, _cut_short(g, start, end)) for g in groups}
@@ -118,21 +120,23 @@ class StepsToThreshold(Metric):
     @override
     def on_one_env(self, groups: Sequence[Group]) -> Samples:
         if (threshold := for_env(self.threshold, groups[0])) is None:
-            return {g: _sample(g, lambda run: None, "threshold") for g in groups}
+            return _lacking(groups, self.name, "this env has no threshold")
         kind, curves, start, end = _curves(groups)
+        if start >= end:
+            return _lacking(groups, self.name, "the curves on this env have no stretch in common")
         # One grid for all, or the runs that were measured more often would get there sooner.
         sparsest = min((c.x[c.x <= end] for c in curves.values()), key=len, default=np.empty(0))
         grid = np.unique(np.append(sparsest, end).clip(start, end))
         there = {run: np.interp(grid, *curve) >= threshold for run, curve in curves.items()}
 
         def steps(run: Run) -> float | None:
-            if run not in curves or start >= end:
+            if run not in curves:
                 return None
             return grid[there[run].argmax()] if there[run].any() else end
 
         samples = {}
         for group in groups:
-            measure = f"steps to a {kind} return of {threshold:g}".replace(" a e", " an e")
+            measure = f"steps to {kind} return {threshold:g}"
             sample = _sample(group, steps, measure, _cut_short(group, start, end))
             reached = sum(bool(there[run].any()) for run in group.runs if run in there)
             if reached < len(sample.values):
@@ -210,9 +214,12 @@ def _sample(
 ) -> Sample:
     values = [read(run) for run in group.runs]
     if None in values:
-        lack = f"{group.label} has no {measure}"
-        return Sample(np.empty(0), measure, len(group.failed), lack=lack)
+        return _lacking([group], measure, f"{group.label} has no {measure}")[group]
     return Sample(np.array(values, dtype=float), measure, len(group.failed), cautions)
+
+
+def _lacking(groups: Sequence[Group], measure: str, reason: str) -> Samples:
+    return {group: Sample(np.empty(0), measure, len(group.failed), lack=reason) for group in groups}
 
 
 def _evaluation_score(run: Run) -> float | None:

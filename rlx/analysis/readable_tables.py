@@ -144,9 +144,6 @@ def results(
         cells[group.env, group.caption] = [text, _agreed(marks)]
         said = [text for c in own for text in _with_reason(c.verdict, c.cautions)]
         cautions.append([*shared, *group_cautions(group, sample), *said])
-    marks, notes = _footnotes(cautions)
-    for cell, mark in zip(cells.values(), marks, strict=True):
-        cell.append(mark)
 
     about = [_legend(table, findings)]
     envs, answers = table["env"].nunique(), bucket(findings.overall, lambda o: o.label)
@@ -156,8 +153,13 @@ def results(
         marks = [_mark(o.outcome, sign * (o.survivors.improvement - 0.5)) for o in own_answers]
         text = plus_minus(*arm.estimates["iqm"], decimals=2)
         cells[OVERALL, arm.groups[0].caption] = [text, _agreed(marks)]
+        said = [text for o in own_answers for text in _with_reason(o.verdict, o.own_cautions)]
+        cautions.append([*shared, *said])
         about[1:] = [f"The IQM is over all envs ({normalization.name}), marked by the rank test."]
 
+    marks, notes = _footnotes(cautions)
+    for cell, mark in zip(cells.values(), marks, strict=True):
+        cell.append(mark)
     texts = pd.Series({key: " ".join(filter(None, cell)) for key, cell in cells.items()})
     rows, columns = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
     grid = texts.unstack().reindex(index=rows, columns=columns).fillna("")

@@ -134,3 +134,10 @@ def test_secrets_in_stored_runs_reach_no_output(write_runs, report, out):
     assert len(analysis.comparisons) == 2
     files = [path for path in out.rglob("*") if path.is_file()]
     assert "hunter2" not in "".join([str(analysis), *(f"{p}{p.read_bytes()}" for p in files)])
+
+
+def test_an_edit_between_envs_is_named_beside_the_overall_verdict(write_runs, report):
+    for env, digest in (("cartpole", "aaaaaaaa"), ("acrobot", "bbbbbbbb")):
+        write_runs("ppo", LOW, env)
+        write_runs("mine", HIGH, env, code={"mine.py": digest})
+    assert_said_everywhere(report(), "mine ran different versions of mine.py", ["aggregate"])

@@ -1,5 +1,7 @@
 import html
+import itertools
 import math
+import random
 import re
 import subprocess
 import sys
@@ -165,3 +167,17 @@ def test_the_commands_options_reach_the_analysis(sweep, write_runs, out, drawn, 
     assert "Ours is equivalent to ppo, within ±9. Mean area" in capsys.readouterr().out
     with pytest.raises(SystemExit, match="takes a number"):
         main([str(sweep), "--margin", "wide"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(8))
+def test_any_mix_of_flawed_groups_ends_in_a_report(write_runs, report, out, seed):
+    rng = random.Random(seed)
+    shapes = [[], [None], [7], [5, 5], [1, 2, None], [1, math.nan], [-1e-9, 1e9, 3], [math.inf, 1]]
+    write_runs("ga", [1, 2], "acrobot")
+    for env, name, lr in itertools.product(("cartpole", "maze"), ("ppo", "mine"), (1, 2)):
+        write_runs(name, rng.choice(shapes), env, {"algorithm.lr": lr})
+    metric = rng.choice(["final", "area", "steps", "seconds"])
+    analysis = report(metric=metric, threshold=2, margin=1)
+    assert len(pd.read_csv(out / "summary.csv")) == len(analysis.groups)
+    assert not re.search(r"\bnan\b", str(analysis) + (out / "results.md").read_text())
