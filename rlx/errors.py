@@ -55,7 +55,8 @@ def exit_on_error() -> Iterator[None]:
     try:
         yield
     except (RlxError, OSError) as error:
-        sys.exit(redaction.redact(f"error: {error}"))
+        is_bare = isinstance(error, OSError) and not error.errno  # such as an env's TimeoutError
+        sys.exit(redaction.redact(f"error: {error!r}" if is_bare else f"error: {error}"))
     except Exception:
         sys.exit(traceback_text().rstrip())
     except KeyboardInterrupt as stop:

@@ -49,13 +49,11 @@ class Settings(BaseModel):
         return frozenset(key for key, owner, name in leaves if name in owner.model_fields_set)
 
     def with_given(self, keys: Iterable[str]) -> Self:
-        """These settings, of which the user chose only `keys`. `env` stands for all below it."""
+        """A copy, in which the user chose at most `keys`. `env` stands for all below it."""
         chosen, marked = tuple(f"{key}." for key in keys), self.model_copy(deep=True)
         for key, owner, name in marked.leaves():
             # An item, such as `env.kwargs.size`, stands for the key that holds it.
-            if f"{key}.".startswith(chosen) or any(c.startswith(f"{key}.") for c in chosen):
-                owner.model_fields_set.add(name)
-            else:
+            if not (f"{key}.".startswith(chosen) or any(c.startswith(f"{key}.") for c in chosen)):
                 owner.model_fields_set.discard(name)
         return marked
 

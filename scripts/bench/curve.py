@@ -19,7 +19,7 @@ POINTS = 4
 
 
 def share(env: str, every: int, episodes: int) -> float:
-    """CPU time in evaluations, over the rest of the same run's loop."""
+    """CPU time in evaluations, over the rest of the loop, once the first interval has compiled."""
     settings = [f"steps={POINTS * every}", f"eval.every_steps={every}", f"eval.episodes={episodes}"]
     run, add = composed(f"env={env}", "env.workers=1", *settings), Curve.add
     spans = []
@@ -31,8 +31,8 @@ def share(env: str, every: int, episodes: int) -> float:
 
     with tempfile.TemporaryDirectory() as folder, mock.patch.object(Curve, "add", timed):
         rlx.train(run, folder, quiet=True)
-    evaluating = sum(end - start for start, end in spans[1:])
-    return evaluating / (spans[-1][1] - spans[0][1] - evaluating)
+    evaluating = sum(end - start for start, end in spans[2:])
+    return evaluating / (spans[-1][1] - spans[1][1] - evaluating)
 
 
 def measure() -> Iterator[Row]:

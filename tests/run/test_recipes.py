@@ -42,6 +42,7 @@ def test_another_pick_of_auto_is_no_conflict(tmp_path):
     stop_at(0, small_run("CartPole-v1"), tmp_path)
     config = small_run(EnvConfig(id="CartPole-v1", simulator="auto"))
     assert config.env.simulator == "tensor"
+    assert "env.simulator" not in config.with_given(["env"]).given()  # as under recipe=plain
     assert plan_run(config, tmp_path).config.env.simulator == "gymnasium"
     with pytest.raises(RlxError, match="simulator: gymnasium there, tensor here"):
         plan_run(small_run(EnvConfig(id="CartPole-v1", simulator="tensor")), tmp_path)
