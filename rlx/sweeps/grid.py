@@ -73,7 +73,10 @@ def run_arms(composer: Composer, jobs: Mapping[Arm, list[Job]]) -> Analysis | No
 
 def refuse_a_study_folder(sweep: Path) -> None:
     if (sweep / STUDY).exists():
-        raise RlxError(f"{sweep} holds a tuning study. Use another hydra.sweep.dir.")
+        raise RlxError(
+            f"{sweep} holds a tuning study. Use another hydra.sweep.dir. "
+            f"To train with the study's winner: -cd {sweep} -cn best"
+        )
 
 
 def check_envs(configs: Iterable[RunConfig]) -> None:

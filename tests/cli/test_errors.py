@@ -49,6 +49,8 @@ def user_file(folder, name, content):
         ("seeds=ten", "Add -m"),
         ("tuning=ppo", "Add -m"),
         ("hydra.sweep.dir=x", "Add -m"),
+        ("hydra.sweeper.dry_run=true", "Add -m"),
+        ("hydra.job.chdir=true", "hydra.job.chdir=true is not supported"),
         ("-m hydra.run.dir=x", "set by hydra.sweep.dir"),
         ("-m hydra.launcher.n_jobs=x", "could not be converted to Integer"),
         ("steps", "Write key=value"),

@@ -31,6 +31,7 @@ STUDY = [
     "tuning.trials=9",
     "tuning.seeds=1",
     "tuning.batch=4",
+    "tuning.prune_at=[0.4]",
     "tuning.prune_below=0.7",
     "tuning.retest=2",
     "tuning.retest_seeds=2",
@@ -143,5 +144,6 @@ def test_a_study_of_the_first_release_goes_on_with_its_own_space(run_here, tmp_p
     assert [(trial.params, trial.value) for trial in old] == before
     assert (new.state.name, new.params.keys()) == ("COMPLETE", old[0].params.keys())
     assert "algorithm.clip" in new.params
+    assert new.user_attrs["passed"] == 0.4
     first, *_, last = (StoredRun.read(run) for run in results(folder))
     assert set(first.changes(RunConfig.parse(last.config))) <= set(new.params)

@@ -2,8 +2,9 @@
 
 import itertools
 import math
+from typing import Any
 
-from hydra.core.override_parser.types import IntervalSweep, Override, RangeSweep, Transformer
+from hydra.core.override_parser.types import Override, Transformer
 from optuna.distributions import (
     BaseDistribution,
     CategoricalDistribution,
@@ -58,15 +59,16 @@ def valid_range(base: RunConfig, key: str) -> tuple[float, float]:
 
 
 def _distribution(item: Override) -> BaseDistribution:
-    match sweep := item.value():
-        case IntervalSweep(start=int(low), end=int(high), tags=tags):
-            return IntDistribution(low, high, log="log" in tags)
-        case IntervalSweep(start=float(low), end=float(high), tags=tags):
-            return FloatDistribution(low, high, log="log" in tags)
-    is_even = isinstance(sweep, RangeSweep) and not (sweep.shuffle or sweep.transformers)
+    sweep: Any = item.value()
+    if item.is_interval_sweep():
+        kind = IntDistribution if isinstance(sweep.start, int) else FloatDistribution
+        return kind(sweep.start, sweep.end, log="log" in sweep.tags)
+    is_even = item.is_range_sweep() and not (sweep.shuffle or sweep.transformers)
     if is_even and isinstance(steps := sweep.range(), range) and steps:
-        return IntDistribution(*sorted((steps[0], steps[-1])), step=abs(steps.step))
-    values = list(itertools.islice(item.sweep_iterator(Transformer.encode), MOST_CHOICES + 1))
+        low, high = sorted((steps[0], steps[-1]))
+        return IntDistribution(low, high, step=abs(steps.step))
+    encoded = item.sweep_iterator(Transformer.encode)
+    values: list[Any] = list(itertools.islice(encoded, MOST_CHOICES + 1))
     if not 0 < len(values) <= MOST_CHOICES:
         raise ValueError(f"Give from 1 to {MOST_CHOICES:,} values, or an interval.")
     if is_even:

@@ -54,7 +54,7 @@ class Search:
                 pass
             if not self._running():
                 break
-            for step, share in enumerate(self.tuning.prune_at):
+            for step, share in enumerate(self.space.pauses):
                 yield from self._prune(step, share)
             yield from self._conclude()
         if len(study.trials) < self.tuning.trials:

@@ -17,7 +17,8 @@ class TuningConfig(Settings):
     seeds: Seeds = 2  # runs a trial
     batch: Count | None = None  # trials suggested together; null: 4, or enough to fill the cores
     eval_episodes: Count | None = None  # replaces eval.episodes, unless that is typed
-    prune_at: list[Share] = Field(default_factory=lambda: [0.4])  # shares of a run's budget
+    # Shares of a run's budget. Off by default, since it favours what learns early or risks nothing.
+    prune_at: list[Share] | None = None
     prune_below: Share = 0.33  # a quantile of what the completed trials had reached by then
     retest: Annotated[int, Field(ge=0)] = 3  # the best trials that run again
     retest_seeds: Seeds = 4
@@ -26,5 +27,5 @@ class TuningConfig(Settings):
 
     @field_validator("prune_at")
     @classmethod
-    def _in_order(cls, shares: list[float]) -> list[float]:
-        return sorted(set(shares))
+    def _in_order(cls, shares: list[float] | None) -> list[float] | None:
+        return shares and sorted(set(shares))

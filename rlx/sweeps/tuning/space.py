@@ -80,6 +80,7 @@ class Space:
     ) -> None:
         self.composer, self.arms, self.tuning, self._scoring = composer, arms, tuning, scoring
         self.metric = "area" if composer.settings.primary_metric in ("area", "steps") else "final"
+        self.pauses = tuning.prune_at or []
         self.earlier: dict[Arm, StoredRun] = {}  # a stored trial, whose recipe the study keeps
         with arms[0].named_in_errors():
             self.base = self.config({}, arms[0])

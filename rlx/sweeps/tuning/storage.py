@@ -16,8 +16,9 @@ from rlx import identity, records
 from rlx.errors import RlxError
 from rlx.run.continuation import ABSENT, StoredRun, describe
 from rlx.run.folder import code_of
+from rlx.sweeps.planning import Arm
 from rlx.sweeps.tuning import STUDY
-from rlx.sweeps.tuning.space import Space
+from rlx.sweeps.tuning.space import Params, Space
 
 SUPERSEDED = ".superseded"
 
@@ -100,7 +101,7 @@ class StoredStudy:
         for stale in self.folder.glob(f"{partial.name}*"):
             stale.unlink()
         storage, space = _storage(partial), self.space
-        directions = ["maximize"] * len(space.arms)
+        directions = [optuna.study.StudyDirection.MAXIMIZE] * len(space.arms)
         study = optuna.create_study(storage=storage, study_name=space.title, directions=directions)
         for key, value in attributes.items():
             study.set_user_attr(key, value)
@@ -108,8 +109,10 @@ class StoredStudy:
         partial.replace(self.folder / STUDY)
 
     def _keep_its_settings(self) -> None:
-        """A study goes on with its own space and recipe, whatever a later version would choose."""
+        """A study goes on with its own space, pauses and recipe, whatever a later version would choose."""
         space = self.space
+        if space.tuning.prune_at is None:
+            space.pauses = self._stored.get("tuning.prune_at", [])
         for key in [k for k, each in space.unread.items() if self._stored.get(k) == str(each)]:
             space.dimensions = dict(
                 sorted({**space.dimensions, key: space.unread.pop(key)}.items())
@@ -135,7 +138,8 @@ class StoredStudy:
 
     def _identity(self) -> dict[str, Any]:
         space = self.space
-        scoring = space.tuning.model_dump(include={"seeds", "prune_at", "prune_below"})
+        scoring = space.tuning.model_dump(include={"seeds", "prune_below"})
+        scoring["prune_at"] = space.pauses
         if space.metric != "final":
             scoring["metric"] = space.metric
         searched = {key: str(dimension) for key, dimension in space.dimensions.items()}
@@ -147,14 +151,15 @@ class StoredStudy:
 
     def _code(self) -> dict[str, str]:
         """Of each env, and of each class that a choice names."""
-        space, points = self.space, [{}]
+        space = self.space
+        points: list[tuple[Params, Arm]] = [({}, arm) for arm in space.arms]
         for key, dimension in space.dimensions.items():
-            if isinstance(dimension, CategoricalDistribution):
-                points += [{key: choice} for choice in dimension.choices if isinstance(choice, str)]
+            choices = dimension.choices if isinstance(dimension, CategoricalDistribution) else ()
+            points += [({key: each}, space.arms[0]) for each in choices if isinstance(each, str)]
         code: dict[str, str] = {}
-        for arm, point in [(arm, {}) for arm in space.arms] + [(None, each) for each in points]:
+        for params, arm in points:
             with suppress(RlxError):  # a choice that is valid only with others
-                code |= code_of(space.config(point, arm))
+                code |= code_of(space.config(params, arm))
         return code
 
 
