@@ -45,6 +45,7 @@ def _command() -> tuple[list[str], list[str]]:
         *(f"-I{folder}" for folder in options.get_include_dirs()),
         *shlex.split(" ".join(options.get_passthrough_args())),
         *("-fPIC", "-g0", "-w"),
+        "-mtune=generic",  # tuned for AMD's Zen, GCC loads a product's operands again for each use
     ]
     return compiler, [f"-L{Path(torch.__file__).parent / 'lib'}", "-ltorch_cpu", "-lc10"]
 

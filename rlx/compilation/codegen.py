@@ -41,7 +41,7 @@ _ENTRY = """
 template <class... Arguments>
 static int repeat(void (*kernel)(Arguments...), void** pointers, long times) {
     try {
-        while (times--) [&]<size_t... I>(std::index_sequence<I...>) {
+        while (times--) [&]<std::size_t... I>(std::index_sequence<I...>) {
             kernel(static_cast<Arguments>(pointers[I])...);
         }(std::index_sequence_for<Arguments...>{});
     } catch (...) { return 1; }

@@ -10,7 +10,8 @@ from torch import Tensor
 # Up to this many numbers, a matrix stays in the CPU's nearest caches, and a call to the BLAS
 # library costs more than its arithmetic.
 SMALL_MATRIX = 2**13
-ROWS_AT_ONCE = 8  # running sums that fit in registers, and keep the multipliers busy
+SUMS_AT_ONCE = 8  # running sums that fit in registers, and keep the multipliers busy
+SHORT_SUM = 1024
 VECTOR_WIDTH = 16  # a loop with a remainder runs several times slower
 
 # Eigen's minimax approximation of tanh: x·P(x²)/Q(x²), highest power first.
@@ -46,21 +47,34 @@ def product(left: Tensor, right: Tensor) -> Tensor:
         return torch.mm(left, right)
     (rows, inner), columns = left.shape, right.shape[1]
     is_vectorised = not (rows % VECTOR_WIDTH and columns % VECTOR_WIDTH)
-    if not is_vectorised or (rows < ROWS_AT_ONCE and right.T.is_contiguous()):
+    if not is_vectorised or (rows < SUMS_AT_ONCE and right.T.is_contiguous()):
         # Dot products: for a few rows, they cost less than turning `right` round.
         return _stored((_stored(left).unsqueeze(1) * right.T).sum(2).contiguous())
     if columns % VECTOR_WIDTH:  # the loops vectorise along the columns
         return product(right.T, left.T).T.contiguous()
     left, right = _stored(left), _stored(right.contiguous())
-    # The compiler joins the blocks' loops, so each row of `right` is read once for all of them.
-    blocks = left.chunk(ROWS_AT_ONCE if inner >= 8 else 1)  # shorter sums get no loop
-    return torch.cat([(block.unsqueeze(2) * right).sum(1) for block in blocks])
+    if inner < 8:  # such sums get no loop
+        return (left.unsqueeze(2) * right).sum(1)
+    # The compiler joins the blocks' loops, so that each number that it loads serves several sums.
+    halves = right.chunk(1 if columns % (2 * VECTOR_WIDTH) else 2, 1)
+    strips = left.chunk(SUMS_AT_ONCE // len(halves))
+    blocks = [[(strip.unsqueeze(2) * half).sum(1) for half in halves] for strip in strips]
+    return torch.cat([torch.cat(row, 1) for row in blocks])
 
 
 def affine(bias: Tensor, left: Tensor, right: Tensor, **factors: Any) -> Tensor:
     if factors or not _is_small(left, right):
         return torch.addmm(bias, left, right, **factors)
     return product(left, right) + bias
+
+
+def total(x: Tensor, **options: Any) -> Tensor:
+    """`x.sum()`, in pieces. On one long sum, the compiler spends most of its time on accuracy."""
+    whole = x.numel() - x.numel() % SHORT_SUM
+    if options or x.numel() <= 4 * SHORT_SUM:
+        return x.sum(**options)
+    x = x.flatten()
+    return _stored(x[:whole].view(-1, SHORT_SUM).sum(1)).sum() + x[whole:].sum()
 
 
 def _is_small(left: Tensor, right: Tensor) -> bool:
@@ -76,6 +90,7 @@ def _stored(x: Tensor) -> Tensor:
 FASTER_FORMS: dict[Any, Callable[..., Tensor]] = {
     torch.ops.aten.mm.default: product,
     torch.ops.aten.addmm.default: affine,
+    torch.ops.aten.sum.default: total,
     torch.ops.aten.tanh.default: lambda x: _stored(rational_tanh(x)),
     torch.ops.aten.tanh_backward.default: lambda gradient, y: _stored(gradient * (1 - y * y)),
 }
