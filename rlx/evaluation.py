@@ -17,7 +17,7 @@ from rlx.errors import TrainingError
 
 # Episodes that share a forward pass. The batch always has this size, so an episode's arithmetic,
 # and so its score, does not depend on how many others are played.
-LANES = 16
+LANES, IMAGE_LANES = 16, 4
 
 
 class Outcome(NamedTuple):
@@ -36,7 +36,7 @@ def evaluate(
     render: bool = False,
 ) -> list[Outcome]:
     """Play one episode for each seed, to its end. `watch` sees each env after every step."""
-    lanes = 1 if agent.observations.images else LANES
+    lanes = IMAGE_LANES if agent.observations.images else LANES
     state = agent.initial_state(lanes)
 
     def policy(envs: Episodes) -> list[Any]:

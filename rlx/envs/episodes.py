@@ -6,6 +6,7 @@ them. So neither the number of episodes nor that of workers changes a score.
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import batched
 from typing import Any, NamedTuple, override
 
@@ -52,6 +53,10 @@ class FaultyEpisode(TrainingError):
     """Its message lacks a full stop, for the caller to say when this was."""
 
 
+class _DrawsGlobally(Exception):
+    """Envs that draw from a global generator would affect each other, so they must take turns."""
+
+
 class Episodes(SerialVectorEnv):
     """A vector env of `width`, in which a new env plays each row of seeds and then retires.
 
@@ -82,11 +87,17 @@ class Episodes(SerialVectorEnv):
     def play(self, seeds: np.ndarray, policy: Policy) -> Played:
         self._seeds, self._played = seeds, Played.allocate(*seeds.shape)
         with global_generators.kept():
-            for wave in batched(range(len(seeds)), self.num_envs, strict=False):
-                if not self._played_together(wave, policy):
-                    for row in wave:
-                        global_generators.seed(int(seeds[row, 0]))
-                        self._play_rows([row], policy)
+            if self._at_once > 1 and not self._watch:
+                places = range(min(self.num_envs, len(seeds)))
+                queues = [range(place, len(seeds), self.num_envs) for place in places]
+                with suppress(_DrawsGlobally):
+                    for group in batched(queues, self._at_once, strict=False):
+                        self._play(group, policy, global_generators.digest())
+                    return self._played
+                self._at_once = 1
+            for row in range(len(seeds)):
+                global_generators.seed(int(seeds[row, 0]))
+                self._play([range(row, row + 1)], policy, None)
         return self._played
 
     @override
@@ -95,30 +106,12 @@ class Episodes(SerialVectorEnv):
         while self._spares:
             self._spares.pop().close()
 
-    def _played_together(self, wave: Sequence[int], policy: Policy) -> bool:
-        """Envs that draw from a global generator would affect each other, so they take turns."""
-        if self._at_once == 1 or self._watch:
-            return False
-        before = global_generators.digest()
-        for rows in batched(wave, self._at_once, strict=False):
-            self._play_rows(rows, policy)
-            if global_generators.digest() != before:
-                self._at_once = 1
-                return False
-        return True
-
-    def _play_rows(self, rows: Sequence[int], policy: Policy) -> None:
-        self._first_row = rows[0] - rows[0] % self.num_envs
+    def _play(self, queues: Sequence[range], policy: Policy, digest: int | None) -> None:
+        """Each queue's rows one after another. A row always has the same place in the batch."""
+        self._digest, vectors = digest, self.inputs[0]
         try:
-            for row in rows:
-                # A new env, since some simulators and wrappers remember across `reset`.
-                env = self._spares.pop() if self._spares else make_env(self.config, self._render)
-                seeds = self._seeds[row].tolist()
-                lane = _Player(row - self._first_row, env, seeds, self._cap(env), self._watch)
-                self._lanes.append(lane)
-                self._next_episode(lane)
-            self._set_live(list(self._lanes))
-            vectors = self.inputs[0]
+            for rows in queues:
+                self._enter(rows)
             while self._live:
                 if np.count_nonzero(np.isfinite(vectors)) < vectors.size:  # quicker than `all`
                     index = int(np.isfinite(vectors).all(1).argmin())
@@ -127,7 +120,23 @@ class Episodes(SerialVectorEnv):
         finally:
             for lane in self._lanes:
                 self._release(lane.env)
-            self._lanes = []
+            self._set_live([])
+
+    def _enter(self, rows: range) -> None:
+        # A new env, since some simulators and wrappers remember across `reset`.
+        env = self._spares.pop() if self._spares else make_env(self.config, self._render)
+        lane = _Player(rows[0] % self.num_envs, env, self._cap(env), self._watch)
+        lane.rows, lane.seeds = rows, self._seeds[rows[0]].tolist()
+        self._set_live([*self._lanes, lane])
+        self._next_episode(lane)
+
+    def _leave(self, lane: _Player) -> None:
+        self._set_live([other for other in self._lanes if other is not lane])
+        self._release(lane.env)
+        if self._digest is not None and self._digest != global_generators.digest():
+            raise _DrawsGlobally
+        if len(lane.rows) > 1:
+            self._enter(lane.rows[1:])
 
     def _release(self, env: gym.Env) -> None:
         # An Atari game takes long to load, and a seeded reset leaves nothing of its past.
@@ -136,9 +145,10 @@ class Episodes(SerialVectorEnv):
         else:
             env.close()
 
-    def _set_live(self, lanes: list[Lane]) -> None:
-        self._live, self.live = lanes, np.array([lane.index for lane in lanes], int)
-        self.rows = self.live + self._first_row
+    def _set_live(self, lanes: list[Any]) -> None:
+        self._live = self._lanes = lanes
+        self.rows = np.array([lane.rows[0] for lane in lanes], int)
+        self.live = self.rows % self.num_envs
 
     def _lane(self, index: int) -> Any:
         return next(lane for lane in self._lanes if lane.index == index)
@@ -148,8 +158,12 @@ class Episodes(SerialVectorEnv):
         lane.rewards = []
         self._begin_episode(lane, lane.reset(lane.seeds[lane.episode]))
         lane.score.finished.clear()
-        if self.masks is not None:
-            self._require_choices(0)
+        self._check_masks()
+
+    @override
+    def _check_masks(self) -> None:
+        if self.masks is not None and (dead := self.actions.dead_ends(self.masks)).any():
+            raise self._lane(int(dead.argmax())).fault("a mask that allows no action")
 
     @override
     def _open_lanes(self) -> list[Lane]:
@@ -174,25 +188,21 @@ class Episodes(SerialVectorEnv):
         if not math.isfinite(rewards + raw):
             broken = np.flatnonzero(~np.isfinite(lane.rewards)) + 1
             raise lane.fault("a NaN or infinite reward", *broken[:1].tolist())
-        row = self._first_row + lane.index
-        self._played.put((row, lane.episode), (rewards, raw, length, capped))
+        self._played.put((lane.rows[0], lane.episode), (rewards, raw, length, capped))
         if lane.episode + 1 < len(lane.seeds):
             return self._next_episode(lane)
-        return self._set_live([other for other in self._live if other is not lane])
-
-    @override
-    def _dead_end(self, steps: int, env: int) -> TrainingError:
-        return self._lane(env).fault("a mask that allows no action")
+        return self._leave(lane)
 
 
 class _Player(Lane):
     """Ends an episode at the cap, and when the simulator does, even if a wrapper hides that."""
 
-    def __init__(
-        self, index: int, env: gym.Env, seeds: list[int], cap: float, watch: Watcher | None
-    ) -> None:
+    rows: range  # the first is in play
+    seeds: list[int]
+
+    def __init__(self, index: int, env: gym.Env, cap: float, watch: Watcher | None) -> None:
         super().__init__(index, env)
-        self.seeds, self.episode, self.cap = seeds, -1, cap
+        self.episode, self.cap = -1, cap
         score = self.score
 
         def step(action: Any) -> Step:

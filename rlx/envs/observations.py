@@ -127,7 +127,12 @@ class Observations:
 
         def write(row: int, observation: Any) -> None:
             for part, target in targets:
-                target[row] = part.encode(observation)
+                value = part.encode(observation)
+                if value.ndim < 3 or value.flags.c_contiguous:
+                    target[row] = value
+                    continue
+                for channel in range(value.shape[2]):  # a third of the time of one copy
+                    target[row, ..., channel] = value[..., channel]
 
         def write_vector(row: int, observation: Any) -> None:
             if type(observation) is np.ndarray and observation.shape == shape:

@@ -82,7 +82,10 @@ class SerialVectorEnv(VectorEnv):
             else:
                 self._show(lane, observation)
         if self.masks is not None:
-            self._require_choices(len(self._lanes[0].rewards))
+            self._check_masks()
+
+    def _check_masks(self) -> None:
+        self._require_choices(len(self._lanes[0].rewards))
 
     def _end_episode(self, lane: Lane, final: Any, terminated: bool) -> None:
         row = (len(lane.rewards) - 1) * self.num_envs + lane.index

@@ -26,8 +26,9 @@ STEPPED = {
 }
 
 
-def run_of(env_id: str, **settings: Any) -> RunConfig:
-    return RunConfig(env=EnvConfig(id=env_id), algorithm=GAConfig(**settings))
+def run_of(env_id: str, simulator: str = "gymnasium", **settings: Any) -> RunConfig:
+    env = EnvConfig(id=env_id, simulator=simulator)
+    return RunConfig(env=env, algorithm=GAConfig(**settings))
 
 
 class BareLoop:
@@ -63,8 +64,8 @@ def rate_against_bare_loop(env_id: str, target: str, **settings: Any) -> Row:
         result = train(run_of(env_id, **settings), folder, quiet=True, observer=interleave)
     rate = result["env_steps"] / (result["train_seconds"] - bare.seconds)
     bare_rate = bare.steps / bare.seconds
-    what = f"GA on {env_id} ({rate:,.0f} steps/s) against a bare loop ({bare_rate:,.0f})"
-    return what, rate / bare_rate, target
+    what = f"GA on {env_id}, {result['simulator']} ({rate:,.0f} steps/s)"
+    return f"{what} against a bare loop ({bare_rate:,.0f})", rate / bare_rate, target
 
 
 def first_generation(run: RunConfig) -> None:
@@ -98,8 +99,11 @@ def measure() -> list[Row]:
     with limited_threads(1):
         return [
             rate_against_bare_loop(LAKE, "at least 200×"),
-            rate_against_bare_loop(CARTPOLE, "at least 0.7×", generations=15, **STEPPED),
-            rate_against_bare_loop(LANDER, "at least 0.7×", generations=5, **STEPPED),
+            rate_against_bare_loop(
+                CARTPOLE, "at least 5×", simulator="auto", generations=15, **STEPPED
+            ),
+            rate_against_bare_loop(CARTPOLE, "", generations=15, **STEPPED),
+            rate_against_bare_loop(LANDER, "at least 0.7×", generations=3, **STEPPED),
             *growth_with_population(LAKE),
             *growth_with_population(CARTPOLE, **STEPPED),
         ]

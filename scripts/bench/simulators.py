@@ -1,33 +1,49 @@
-"""Envs whose simulator is the cost: against Stable-Baselines3, and with worker processes."""
+"""Envs whose simulator is the cost: against Stable-Baselines3, with workers, and in evaluation."""
 
+import tempfile
 from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
 
+import rlx
 from rlx.config import RunConfig
-from scripts.bench.timing import Row, composed, in_turns, one_core, peer_rate, rlx_rate
+from scripts.bench.timing import (
+    Row,
+    bare_rate,
+    composed,
+    in_turns,
+    one_core,
+    peer_rate,
+    rlx_rate,
+    seconds,
+)
 
 ROUNDS = 3
+SIMULATORS = ("gymnasium", "envpool") if find_spec("envpool") else ("gymnasium",)
 # A short rollout changes nothing about the work for each step.
-TEXTBOOK_PIXELS = ("recipe=plain", "algorithm.hidden=[]", "algorithm.rollout_steps=256")
 SHORT = "algorithm.rollout_steps=32"
+SIXTEEN = ("recipe=plain", "env.num_envs=16", "algorithm.rollout_steps=128")
 
 
 def rate(run: RunConfig, steps: int, **env: object) -> float:
     return rlx_rate(run.env.model_copy(update=env), run.algorithm, steps)
 
 
-def against_peer(label: str, run: RunConfig, steps: int, *simulators: str) -> Iterator[Row]:
+def against_peer(
+    run: RunConfig, steps: int, target: str = "", rounds: int = ROUNDS
+) -> Iterator[Row]:
     on_gymnasium = run.env.model_copy(update={"simulator": "gymnasium"})
     with one_core():
         theirs, *rates = in_turns(
-            ROUNDS,
+            rounds,
             partial(peer_rate, on_gymnasium, run.algorithm, steps),
-            *(partial(rate, run, steps, simulator=name, workers=1) for name in simulators),
+            *(partial(rate, run, steps, simulator=name, workers=1) for name in SIMULATORS),
         )
-    for name, ours in zip(simulators, rates, strict=True):
-        what = f"{run.env.name}, {label}, rlx on {name} ({ours:,.0f} steps/s against {theirs:,.0f})"
-        yield what, ours / theirs, "at least 2×" if name == simulators[-1] else ""
+    label = f"{run.env.name}, {run.env.num_envs} envs"
+    for name, ours in zip(SIMULATORS, rates, strict=True):
+        yield f"{label} on {name} ({ours:,.0f} steps/s against {theirs:,.0f})", ours / theirs, ""
+    if len(rates) > 1:
+        yield f"{label}: EnvPool's ratio against Gymnasium's", rates[1] / rates[0], target
 
 
 def two_workers(run: RunConfig, steps: int) -> Row:
@@ -36,14 +52,23 @@ def two_workers(run: RunConfig, steps: int) -> Row:
     return f"{what} ({two:,.0f} steps/s against {one:,.0f})", two / one, ""
 
 
-def measure() -> Iterator[Row]:
-    simulators = ("gymnasium", "envpool") if find_spec("envpool") else ("gymnasium",)
-    textbook = composed("env=car_racing", *TEXTBOOK_PIXELS)
-    yield from against_peer("textbook", textbook, 256, *simulators)
-    yield from against_peer("recipe", composed("env=car_racing", SHORT), 1024, *simulators)
-    yield from against_peer(
-        "textbook", composed("env=alien_ram", "recipe=plain"), 2048, "gymnasium"
+def evaluation(run: RunConfig, episodes: int) -> Row:
+    outcomes = []
+    with tempfile.TemporaryDirectory() as folder, one_core():
+        rlx.train(run, folder, quiet=True)
+        elapsed = seconds(lambda: outcomes.extend(rlx.evaluate(folder, episodes).outcomes))
+        bare = bare_rate(run.env, 8192)
+    ours = sum(outcome.length for outcome in outcomes) / elapsed
+    what = (
+        f"evaluating {run.env.name} ({ours:,.0f} steps/s) against the bare emulator ({bare:,.0f})"
     )
-    yield two_workers(composed("env=bipedal_walker"), 16_000)
-    yield two_workers(composed("env=alien_ram"), 4096)
-    yield two_workers(composed("env=car_racing", SHORT), 2000)
+    return what, ours / bare, "at least 0.5×"
+
+
+def measure() -> Iterator[Row]:
+    for env in ("lunar_lander", "bipedal_walker"):
+        yield from against_peer(composed(f"env={env}", *SIXTEEN), 8192, "at least 1.5×")
+    yield from against_peer(composed("env=car_racing", SHORT), 1024, rounds=1)
+    yield two_workers(composed("env=bipedal_walker"), 8192)
+    brief = ("steps=1", SHORT, "env.workers=1", "eval.episodes=1", "device=cpu")
+    yield evaluation(composed("env=asterix", *brief), 15)

@@ -1,5 +1,6 @@
 import json
 import sys
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from rlx.envs import global_generators
 from rlx.envs.actions import Actions
 from rlx.envs.make import check_env, make_env
 from rlx.envs.observations import Observations
+from rlx.envs.vector import make_vector_env
 from rlx.errors import RlxError
 from rlx.evaluation import evaluate
 from tests.envs.envs import PRICES, own
@@ -109,14 +111,17 @@ def test_clipped_rewards_and_lost_lives_do_not_change_the_reported_game():
         {"_target_": "gymnasium.wrappers.ClipReward", "min_reward": -1, "max_reward": 1},
     ]
     wrapped = plain.model_copy(update={"wrappers": wrappers})
-    learner = learner_for(small_run(wrapped, rollout_steps=1500))
-    rollout = learner.collect()
-    length = rollout.episodes.lengths[0]
-    assert rollout.ended[:length].sum() == 3  # lives
-    assert rollout.rewards.max() == 1
-    assert rollout.episodes.returns[0] >= 10 * rollout.rewards[:length].sum() > 0
+    with closing(make_vector_env(wrapped)) as envs:
+        envs.start([0])
+        for action in np.random.default_rng(0).integers(18, size=1500).tolist():
+            envs.step([action])
+        taken = envs.take()
+    length = taken.episodes.lengths[0]
+    assert taken.ended[:length].sum() == 3  # lives
+    assert taken.rewards.max() == 1
+    assert taken.episodes.returns[0] >= 10 * taken.rewards[:length].sum() > 0
 
-    agent = learner.agent()
+    agent = learner_for(small_run(wrapped)).agent()
     assert evaluate(agent, wrapped, [7], 10_000) == evaluate(agent, plain, [7], 10_000)
 
 

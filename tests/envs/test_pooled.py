@@ -82,9 +82,10 @@ def test_without_the_extra_auto_falls_back_and_asking_names_it(monkeypatch, tmp_
         rlx.train(small_run(EnvConfig(id="CartPole-v1", simulator="envpool")), tmp_path)
 
 
-def test_a_run_on_the_real_pool_resumes_exactly(tmp_path):
+@pytest.mark.slow
+def test_a_run_on_a_real_pool_for_each_env_resumes_exactly(tmp_path):
     pytest.importorskip("envpool")
-    env = EnvConfig(id="CarRacing-v3", simulator="envpool", max_episode_steps=20, num_envs=2)
+    env = EnvConfig(id="CartPole-v1", simulator="envpool", action_repeat=2, num_envs=2)
     run = small_run(env, rollout_steps=16, epochs=1, steps=96)
     with pytest.raises(Interrupted):
         rlx.train(run, tmp_path / "stopped", True, lambda _, spent: spent >= 0.5)
