@@ -9,19 +9,20 @@ import rlx
 from rlx.run.curve import Curve
 from scripts.bench.timing import Row, composed
 
-# The interval is 20 × eval.episodes × the longest episode.
+EPISODES, POINTS = 5, 4
 CASES = [
-    ("cartpole", 50_000, 5),
-    ("pendulum", 20_000, 5),
-    ("lunar_lander", 100_000, 5),
+    ("cartpole", "tensor", 100_000),
+    ("pendulum", "tensor", 40_000),
+    ("cartpole", "gymnasium", 100_000),
+    ("lunar_lander", "gymnasium", 25_000),
 ]
-POINTS = 4
 
 
-def share(env: str, every: int, episodes: int) -> float:
+def share(env: str, simulator: str, every: int) -> float:
     """CPU time in evaluations, over the rest of the loop, once the first interval has compiled."""
-    settings = [f"steps={POINTS * every}", f"eval.every_steps={every}", f"eval.episodes={episodes}"]
-    run, add = composed(f"env={env}", "env.workers=1", *settings), Curve.add
+    settings = [f"steps={POINTS * every}", f"eval.every_steps={every}", f"eval.episodes={EPISODES}"]
+    run = composed(f"env={env}", f"env.simulator={simulator}", "env.workers=1", *settings)
+    add = Curve.add
     spans = []
 
     def timed(*arguments: object) -> None:
@@ -36,6 +37,6 @@ def share(env: str, every: int, episodes: int) -> float:
 
 
 def measure() -> Iterator[Row]:
-    for env, every, episodes in CASES:
-        what = f"{episodes} episodes of {env} every {every:,} steps, against training"
-        yield what, share(env, every, episodes), "< 0.1"
+    for env, simulator, every in CASES:
+        what = f"{EPISODES} episodes of {env} ({simulator}) every {every:,} steps, against training"
+        yield what, share(env, simulator, every), "< 0.1"
