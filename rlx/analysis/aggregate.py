@@ -14,12 +14,12 @@ import numpy as np
 from rlx.analysis import stats
 from rlx.analysis.cautions import edited_files
 from rlx.analysis.comparisons import (
-    RESTS_ON_SURVIVORS,
     Comparison,
     Outcome,
     corrected,
     direction,
     looks_of,
+    no_difference_shown,
 )
 from rlx.analysis.env_names import env_spellings
 from rlx.analysis.groups import Group, bucket
@@ -148,9 +148,7 @@ class Overall:
             return "equivalent", None
         if self.holm_p < stats.ALPHA:
             return direction(self.survivors.improvement - 0.5, self.parts[0].metric), None
-        if self.survivors.p < stats.ALPHA <= self.p:
-            return "withheld", RESTS_ON_SURVIVORS
-        return "inconclusive", None
+        return no_difference_shown(self.survivors.p, self.p)
 
     @property
     def outcome(self) -> Outcome:

@@ -23,7 +23,6 @@ type Outcome = Literal[
 
 UNITS = ("seed", "episode")
 DECIDED = ("better", "worse", "higher", "lower", "equivalent")
-RESTS_ON_SURVIVORS = "the difference does not hold if the missing seeds went against it"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,9 +158,7 @@ class Comparison:
             return direction(self.difference, self.metric), None
         if reason := stats.why_undefined(*self.values, self.unit):
             return "undefined", reason
-        if self.has_failures and self.survivors_p < stats.ALPHA <= self.p:
-            return "withheld", RESTS_ON_SURVIVORS
-        return "inconclusive", None
+        return no_difference_shown(self.survivors_p if self.has_failures else self.p, self.p)
 
     @property
     def outcome(self) -> Outcome:
@@ -228,6 +225,12 @@ def direction(difference: float, metric: Metric) -> Outcome:
     if not metric.sign:
         return "higher" if difference > 0 else "lower"
     return "better" if difference * metric.sign > 0 else "worse"
+
+
+def no_difference_shown(survivors_p: float, p: float) -> tuple[Outcome, str | None]:
+    if survivors_p < stats.ALPHA <= p:
+        return "withheld", "the difference does not hold if the missing seeds went against it"
+    return "inconclusive", None
 
 
 def looks_of(groups: Iterable[Group]) -> tuple[int, ...]:

@@ -9,6 +9,7 @@ import pandas as pd
 from rlx.analysis import stats
 from scripts.papers.cppo import ALGORITHMS, EARLY_SHARE, printed_thresholds
 from scripts.papers.findings import Finding
+from scripts.papers.opening import listed, placements, untested, where_held
 from scripts.papers.page import (
     Claim,
     Page,
@@ -16,14 +17,10 @@ from scripts.papers.page import (
     draw_seeds,
     interval,
     judge,
-    listed,
     not_run,
     number,
     p_value,
     place,
-    placements,
-    untested,
-    where_held,
 )
 
 

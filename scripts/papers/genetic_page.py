@@ -12,7 +12,8 @@ from rlx.analysis import stats
 from rlx.analysis.figures import styles_for
 from scripts.papers.findings import Finding
 from scripts.papers.genetic import EXACT_SOLUTION, NOISY_SOLUTION
-from scripts.papers.page import REPRODUCED, Claim, Page, column, judge, listed, number, p_value
+from scripts.papers.opening import listed
+from scripts.papers.page import REPRODUCED, Claim, Page, column, judge, number, p_value
 
 BASELINE = "ga"
 MODIFICATIONS = {"ga_msm": "Multi-step mutation", "ga_directed": "Directed crossover"}

@@ -9,20 +9,17 @@ import numpy as np
 from rlx.analysis import stats
 from rlx.analysis.figures import styles_for
 from scripts.papers.findings import Finding
+from scripts.papers.opening import listed, placements, untested, where_held
 from scripts.papers.page import (
     Claim,
     Page,
     column,
     draw_seeds,
     judge,
-    listed,
     not_run,
     number,
     p_value,
     place,
-    placements,
-    untested,
-    where_held,
 )
 from scripts.papers.poem import ALGORITHMS
 

@@ -108,3 +108,14 @@ def test_unequal_numbers_of_seeds_do_not_raise_the_error_rate(rng, shape, sizes)
     studies = [study() for _ in range(600)]
     assert share(each.welch.p < 0.05 for each in studies) > 0.08
     assert share(each.outcome in DIFFERS for each in studies) <= 0.05
+
+
+def test_the_limits_that_the_manual_states(rng):
+    def coverage(shape, truth, seeds):
+        low, high = stats.mean_interval(SHAPES[shape](rng, (seeds, 5000)))
+        return share((low <= truth) & (truth <= high))
+
+    pairs = SHAPES["two-peaked"](rng, (2000, 2, 2))
+    assert share(stats.confirmed_p(*pair) < 0.05 for pair in pairs) == pytest.approx(0.11, abs=0.02)
+    assert coverage("skewed", np.exp(0.5), 5) == pytest.approx(0.82, abs=0.02)
+    assert coverage("two-peaked", 2, 3) == pytest.approx(0.71, abs=0.02)
