@@ -6,25 +6,25 @@ A trace holds each as a constant, so it is right only until one of them changes.
 import operator
 import pickle
 import sys
-import sysconfig
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import batched
-from pathlib import Path
 from types import CellType, CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, override
 
 import numpy as np
 import torch
 
-_RLX = str(Path(__file__).parent.parent) + "/"
-# Code that keeps no changing values of its own. A user's code may be installed beside it.
-_LIBRARIES = (
-    *(str(Path(str(module.__file__)).parent) + "/" for module in (torch, np)),
-    "<frozen",
-)
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+# They keep no changing values of their own.
+_LIBRARIES = {
+    "torch",
+    "numpy",
+    "gymnasium",
+    "pydantic",
+    "typing_extensions",
+    *sys.stdlib_module_names,
+}
 _NUMBERS = (int, float, str, bytes, np.generic)
 _ABSENT = object()
 
@@ -128,8 +128,9 @@ class _Watcher:
         if code.co_name == "__init__" and code.co_argcount:  # made in this call, so not kept
             made = frame.f_locals[code.co_varnames[0]]
             self._known[id(made)] = made
-        called_by_user = caller is not None and _is_users(caller.f_code.co_filename)
-        if _is_users(code.co_filename) or (called_by_user and code.co_filename.startswith(_RLX)):
+        module = frame.f_globals.get("__name__", "")
+        is_called_by_user = caller is not None and _is_users(caller.f_globals.get("__name__", ""))
+        if _is_users(module) or (is_called_by_user and module.startswith("rlx.")):
             self._enter(frame, code)
 
     def _enter(self, frame: FrameType, code: CodeType) -> None:
@@ -165,9 +166,7 @@ class _Watcher:
             case MethodType():
                 children = value.__self__, value.__func__
             case FunctionType():
-                children = (
-                    (value.__closure__ or ()) if _is_users(value.__code__.co_filename) else ()
-                )
+                children = (value.__closure__ or ()) if _is_users(value.__module__ or "") else ()
             case tuple():
                 children = value
             case (
@@ -181,9 +180,9 @@ class _Watcher:
             ):
                 self.guards.append(Guard(value, label))
                 children = self.guards[-1].seen
-            case ModuleType() if not _is_users(_file_of(value)):
+            case ModuleType() if not _is_users(value.__name__):
                 pass
-            case type() if not _is_users(_file_of(sys.modules.get(value.__module__))):
+            case type() if not _is_users(value.__module__):
                 pass
             case _ if hasattr(value, "__dict__"):
                 self._objects.append((value, label))
@@ -197,14 +196,9 @@ class _Watcher:
             self._reach(child, label)
 
 
-def _file_of(module: ModuleType | None) -> str:
-    is_main = module is sys.modules["__main__"]  # a notebook has no file
-    return getattr(module, "__file__", None) or ("" if is_main else "<frozen")
-
-
-def _is_users(path: str) -> bool:
-    is_standard = path.startswith(_STANDARD_LIBRARY) and "site-packages" not in path
-    return not (is_standard or path.startswith((_RLX, *_LIBRARIES)))
+def _is_users(module: str) -> bool:
+    package = module.partition(".")[0]
+    return not (package == "rlx" or package in _LIBRARIES or package.startswith("namedtuple_"))
 
 
 def _same(now: Any, before: Any) -> bool:

@@ -16,7 +16,7 @@ DISTRIBUTIONS = {"gaussian": Gaussian, "beta": Beta}
 
 
 class Head:
-    def __init__(self, actions: Actions, distribution: str) -> None:
+    def __init__(self, actions: Actions, distribution: str, explores: bool = True) -> None:
         self.parts = list(_leaves(actions))
         self.kind = kind = _distribution_class(distribution)
         continuous = [part for part in self.parts if isinstance(part, Continuous)]
@@ -30,7 +30,9 @@ class Head:
         self._outputs = [
             p.outputs * (kind.outputs_each if p in continuous else 1) for p in self.parts
         ]
-        self._log_stds = [p.outputs * (kind.has_log_std and p in continuous) for p in self.parts]
+        self._log_stds = [
+            p.outputs * (explores and kind.has_log_std and p in continuous) for p in self.parts
+        ]
         self.outputs, self.log_stds = sum(self._outputs), sum(self._log_stds)
         # For each column of the noise, whether it is for a discrete choice.
         self.is_choice = np.repeat(

@@ -46,7 +46,7 @@ class Network:
         device: torch.device | str = "cpu",
     ) -> None:
         self.observations, self.actions, self.architecture = observations, actions, architecture
-        self.head = Head(actions, architecture.distribution)
+        self.head = Head(actions, architecture.distribution, not architecture.actor_only)
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(seed)
             self.model = self._build()
@@ -54,7 +54,7 @@ class Network:
         self.state_size: int = self.model.state_size
         trained = {name: p for name, p in self.model.named_parameters() if p.requires_grad}
         self._shapes = {name: parameter.shape for name, parameter in trained.items()}
-        log_std = torch.zeros(0 if architecture.actor_only else self.head.log_stds, device=device)
+        log_std = torch.zeros(self.head.log_stds, device=device)
         pieces = [*(parameter.detach().flatten() for parameter in trained.values()), log_std]
         self._sizes = list(map(len, pieces))
         self.weights = torch.cat(pieces)

@@ -12,6 +12,8 @@ from rlx import seeding
 from rlx.agent import Normalizer
 from rlx.compilation.compiler import Compiler
 from rlx.config import PPOConfig, RunConfig
+from rlx.envs.make import check_env
+from rlx.envs.observations import Observations
 from rlx.envs.vector import Taken, VectorEnv, make_vector_env
 from rlx.errors import TrainingError
 from rlx.learner import Episodes
@@ -24,11 +26,12 @@ from rlx.tensor_envs import TensorVectorEnv
 
 
 def training_envs(
-    run: RunConfig, steps: int, device: torch.device, info_keys: Sequence[str]
+    run: RunConfig, steps: int, device: torch.device, info_keys: Sequence[str], masks: bool
 ) -> VectorEnv:
     if run.env.simulator == "tensor":
         return TensorVectorEnv(run.env, steps, device, info_keys)
-    return make_vector_env(run.env, info_keys)
+    unmasked = None if masks else Observations.of(check_env(run.env)[0].space)
+    return make_vector_env(run.env, info_keys, unmasked)
 
 
 class Collector:

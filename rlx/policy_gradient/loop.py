@@ -49,22 +49,28 @@ class PolicyGradient(Learner):
         self.coef, self.state = Coefficients(self.device, floats), State(self.device)
         self._lr_decay = LinearDecay(self.coef.lr, config.lr)
         self._compiler = Compiler(run.backend, self.device)
+        self._own = [*vars(self), "_own", "_envs", "network", "collector", "_parts"]
+        self._build(masks=True)
+        self.backend = self._compiler.backend
+
+    def _build(self, masks: bool) -> None:
+        run, config = self.run, self.config
         self._steps: list[Step] = []
         with ExitStack() as unless_built:
-            self._envs = training_envs(run, config.rollout_steps, self.device, self.info_keys)
+            self._envs = training_envs(
+                run, config.rollout_steps, self.device, self.info_keys, masks
+            )
             unless_built.callback(self.close)
             self.network = make_network(run, self._envs, self.device)
             self._normalization = Normalization(config, self.network, run.env.num_envs)
-            own = [*vars(self), "collector"]
             with torch.random.fork_rng([]):
                 torch.default_generator.manual_seed(*seeding.training_seeds(run.seed, "setup", 1))
                 self.setup()
-            self._parts = Parts(self, [*own, "_parts"], self.device)
+            self._parts = Parts(self, self._own, self.device)
             self.main_step = self._make_main_step()
             normalizer = self._normalization.normalizer
             self.collector = Collector(run, self._envs, self.network, normalizer, self._compiler)
             unless_built.pop_all()
-        self.backend = self._compiler.backend
 
     # What a variant supplies.
 
@@ -304,6 +310,7 @@ class PolicyGradient(Learner):
             "parts": self._parts.state_dict(),
             "optimizers": [step.optimizer.state_dict() for step in self._steps],
             "peak_lr": self._lr_decay.peak,
+            "has_masks": self._envs.masks is not None,
             "collector": self.collector.state_dict(),
             "updates": self.updates,
             "episodes_restarted": self.episodes_restarted,
@@ -311,6 +318,10 @@ class PolicyGradient(Learner):
 
     @override
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        if self._envs.masks is not None and not state.get("has_masks"):
+            self.close()  # a run from before rlx read masks goes on as it began
+            del self.main_step
+            self._build(masks=False)
         tensors, live = dict(state["tensors"]), self._tensors()
         if "optimizer" in tensors:  # as the first release stored it, with one step and no parts
             older = {"optimizers": [tensors.pop("optimizer")], "peak_lr": self.config.lr}
