@@ -71,6 +71,7 @@ def run(study: Study) -> Outcome:
         tuned = study.sweep(
             f"tuning_{algorithm}",
             *("experiment=poem_tuning", f"env={study.env}", f"algorithm={algorithm}"),
+            "env.simulator=gymnasium",  # the paper's; the winners' configs carry it on
             *(f"tuning.trials={extent.trials}", f"steps={extent.trial_steps}", *extent.changes),
         )
         final = study.sweep("table1", "-cd", str(tuned), "-cn", "best", *final_runs)
