@@ -1,5 +1,6 @@
 """Carries to a worker what only a script or notebook defines: its classes, and its envs."""
 
+import hashlib
 import pickle
 import re
 import sys
@@ -13,12 +14,16 @@ from rlx.errors import RlxError
 _IN_MAIN = re.compile(r"\b__main__[.:](\w+)")
 
 
-def save(config: RunConfig, path: Path) -> None:
+def save(config: RunConfig, folder: Path) -> str:
+    """Returns the file's name. Jobs share it, since an env's registration may hold much data."""
     import gymnasium
 
     main = vars(sys.modules["__main__"])
     spec = gymnasium.registry.get(config.env.id)  # `module:id` registers itself
     names = _IN_MAIN.findall(f"{config.model_dump()} {spec and spec.entry_point}")
+    path = folder / f"{hashlib.sha256(repr([names, config.env.id]).encode()).hexdigest()}.pickle"
+    if path.exists():
+        return path.name
     try:
         content = cloudpickle.dumps(({name: main[name] for name in names if name in main}, spec))
     except (pickle.PicklingError, TypeError) as error:
@@ -27,6 +32,7 @@ def save(config: RunConfig, path: Path) -> None:
             "Move it to a module, and import that."
         ) from None
     path.write_bytes(content)
+    return path.name
 
 
 def load(path: Path) -> None:

@@ -55,9 +55,9 @@ class Slot:
     def assign(self, job: Job, terms: Terms) -> None:
         """The config is passed whole, so that editing a YAML file cannot change a queued job."""
         self.path.mkdir(parents=True)
-        definitions.save(job.config, self.path / "definitions.pickle")
         order = {
             "config": job.config.pack(),
+            "definitions": definitions.save(job.config, self.path.parent),
             "folder": str(job.folder.absolute()),
             "pause_at": job.pause_at,
             "terms": asdict(terms),
@@ -67,8 +67,8 @@ class Slot:
         (self.path / "wanted").touch()
 
     def assignment(self) -> tuple[Job, Terms]:
-        definitions.load(self.path / "definitions.pickle")
         order = json.loads((self.path / "job.json").read_bytes())
+        definitions.load(self.path.parent / order["definitions"])
         job = Job(RunConfig.unpack(order["config"]), Path(order["folder"]), (), order["pause_at"])
         return job, Terms(**order["terms"])
 

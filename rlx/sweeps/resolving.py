@@ -50,11 +50,7 @@ def run_config(composed: DictConfig, given: Collection[str] | None = None) -> Ru
         config = RunConfig.parse(values)
     except RlxError as error:
         raise RlxError(_with_better_hints(str(error), values)) from None
-    if given is None:
-        return config
-    left_open = {k for k, v in records.flatten(values).items() if v == "auto"}
-    left_open |= {key for key in ("steps", "episodes") if values[key] is None}
-    return config.with_given(set(given) - left_open)
+    return config if given is None else config.with_given(given)
 
 
 def unresolved(composed: Container) -> dict[str, Any]:
@@ -70,7 +66,7 @@ def given_keys(hydra: Any) -> set[str]:
     lines = list(hydra.overrides.task)
     given = {line.lstrip("+~").partition("=")[0] for line in lines} - set(GROUPS)
     if hydra.runtime.choices.get("recipe") != "best":
-        given |= {"algorithm", "env"}
+        given |= {"algorithm", "env.num_envs", "env.action_repeat"}
     lines += [line for line in hydra.overrides.hydra if "hydra.searchpath=" in line]
     loader = GlobalHydra.instance().config_loader()
     for entry in loader.compute_defaults_list(hydra.job.config_name, lines, RunMode.RUN).defaults:

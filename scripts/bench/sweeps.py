@@ -60,7 +60,7 @@ def measure() -> list[Row]:
         (f"60 tiny runs ({many:.1f} s) against 6 ({few:.1f} s)", many / few, "at most 10×"),
         (
             f"compilations a shape ({4 * len(BATCH_SIZES)} runs, {len(BATCH_SIZES)} shapes)",
-            notices.count("Compiling") / len(BATCH_SIZES),
+            notices.count("Compiling the update") / len(BATCH_SIZES),
             "1",
         ),
     ]

@@ -10,6 +10,8 @@ import yaml
 from rlx.sweeps.options import GROUPS
 from tests.support import TRAIN, rlx_train
 
+pytestmark = pytest.mark.slow
+
 TINY = ["backend=eager", "algorithm.rollout_steps=8", "algorithm.epochs=1", "eval.episodes=1"]
 LISTING_IMPORTS = {"PYTHONPROFILEIMPORTTIME": "1"}
 

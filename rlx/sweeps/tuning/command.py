@@ -40,12 +40,7 @@ def run_tuning(composer: Composer) -> Analysis | None:
     check_sampler(composer.master.hydra.sweeper.sampler)
     spaces, sweep, is_dry = spaces_of(composer), composer.folder, composer.settings.dry_run
     bases = [space.config({}, arm) for space in spaces for arm in space.arms]
-    # An experiment file's seeds alone do not make a comparison of a single study.
-    typed_seed = composer.typed.get("seed")
-    asks_for_seeds = "seeds" in composer.typed or bool(
-        typed_seed and typed_seed.is_sweep_override()
-    )
-    is_alone = len(spaces) == 1 and not asks_for_seeds and not (sweep / STUDIES).is_dir()
+    is_alone = len(spaces) == 1 and not (_typed_seeds(composer) or (sweep / STUDIES).is_dir())
     has_finals = not is_alone and "seed" in composer.overrides
     if has_finals:
         _check_finals(composer, spaces)
@@ -55,9 +50,7 @@ def run_tuning(composer: Composer) -> Analysis | None:
         grid.refuse_a_study_folder(sweep)
 
     with nullcontext() if is_dry else locked(sweep):
-        budget = spaces[0].tuning.model_dump(exclude={"space", "batch"}) | {
-            "metric": spaces[0].metric
-        }
+        budget = _budget(spaces[0])
         if not is_alone:
             _refuse_another_budget(sweep / STUDIES, budget)
         studies = [StoredStudy(sweep if is_alone else _folder_of(each), each) for each in spaces]
@@ -80,6 +73,12 @@ def run_tuning(composer: Composer) -> Analysis | None:
     return None
 
 
+def _typed_seeds(composer: Composer) -> bool:
+    """An experiment file's seeds alone do not turn a single study into a comparison."""
+    seed = composer.typed.get("seed")
+    return "seeds" in composer.typed or bool(seed and seed.is_sweep_override())
+
+
 def _folder_of(space: Space) -> Path:
     return space.composer.folder / STUDIES / space.name
 
@@ -93,12 +92,17 @@ def _check_finals(composer: Composer, spaces: Sequence[Space]) -> None:
             raise RlxError(f"seed={config.seed}: seeds from 2³² up are kept for tuning.")
 
 
+def _budget(space: Space) -> dict[str, Any]:
+    shared = space.tuning.model_dump(exclude={"space", "batch"})
+    return records.flatten(shared, "tuning.") | {"hydra.sweeper.metric": space.metric}
+
+
 def _refuse_another_budget(studies: Path, budget: Mapping[str, Any]) -> None:
     """An algorithm that a later command adds must get no more tuning than the others, nor less."""
     if not any(studies.glob(f"*/{STUDY}")):
         return
     stored = _read(studies / BUDGET)
-    pairs = {f"tuning.{key}": (old, budget.get(key)) for key, old in stored.items()}
+    pairs = {key: (old, budget.get(key)) for key, old in stored.items()}
     if changes := {key: (old, new) for key, (old, new) in pairs.items() if old != new}:
         raise RlxError(
             "\n".join([f"{studies} holds studies with another budget:", *describe(changes)])

@@ -109,7 +109,7 @@ class StoredStudy:
         partial.replace(self.folder / STUDY)
 
     def _keep_its_settings(self) -> None:
-        """A study goes on with its own space, pauses and recipe, whatever a later version would choose."""
+        """A study keeps its space, pauses and recipe, whatever a later version would choose."""
         space = self.space
         if space.tuning.prune_at is None:
             space.pauses = self._stored.get("tuning.prune_at", [])
@@ -140,11 +140,11 @@ class StoredStudy:
         space = self.space
         scoring = space.tuning.model_dump(include={"seeds", "prune_below"})
         scoring["prune_at"] = space.pauses
-        if space.metric != "final":
-            scoring["metric"] = space.metric
         searched = {key: str(dimension) for key, dimension in space.dimensions.items()}
         first, *others = (space.config({}, arm) for arm in space.arms)
         settings = identity.settings(first.model_dump())
+        if space.metric != "final":
+            settings["hydra.sweeper.metric"] = space.metric
         if others:
             settings["envs"] = space.envs
         return json.loads(json.dumps(settings | records.flatten(scoring, "tuning.") | searched))
