@@ -9,12 +9,12 @@ from typing import Any, override
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
-from gymnasium.vector.utils import concatenate, create_empty_array, iterate
+from gymnasium.vector.utils import iterate
 
 from rlx.envs import atari
 from rlx.envs.make import make_env, make_gym_vector
 from rlx.envs.observations import MASK_KEY, Inputs, Part
-from rlx.envs.singles import make_pool, row_of, vector_masks
+from rlx.envs.singles import joined, make_pool, row_of, vector_masks
 from rlx.envs.tally import Tally
 from rlx.envs.vector import Taken, VectorEnv, info_value
 from rlx.envs.wrappers import time_limit
@@ -27,7 +27,7 @@ class BatchedVectorEnv(VectorEnv):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         with make_env(self.config) as self._single:  # which says what the batch must match
-            self._limit = time_limit(self._single)
+            self._limit, self._action_space = time_limit(self._single), self._single.action_space
         self._batch: Any = None
         self._last_infos: dict[str, np.ndarray] = {}
         self._write = self.observations.writer(self.inputs)
@@ -72,7 +72,8 @@ class BatchedVectorEnv(VectorEnv):
 
     @override
     def step(self, actions: Any) -> None:
-        observations, rewards, terminated, truncated, info = self._batch.step(self._joined(actions))
+        actions = joined(actions, self._action_space)
+        observations, rewards, terminated, truncated, info = self._batch.step(actions)
         idle = self._idle
         self._lengths += 1
         ended = np.logical_or(terminated, truncated)
@@ -126,12 +127,6 @@ class BatchedVectorEnv(VectorEnv):
         self._rows: list[np.ndarray] = []
         self._finals: list[Inputs] = []
         self._infos: dict[str, list[np.ndarray]] = {key: [] for key in self.info_keys}
-
-    def _joined(self, actions: Any) -> Any:
-        space = self._single.action_space
-        if space.dtype is None:  # a Dict or Tuple
-            return concatenate(space, actions, create_empty_array(space, self.num_envs))
-        return np.asarray(actions, space.dtype)
 
     def _overdue(self, ended: np.ndarray) -> np.ndarray:
         overdue = (self._lengths >= self._limit) & ~ended & ~self._idle

@@ -30,7 +30,7 @@ class Lane:
         # limit. That saves two calls a step.
         self.is_bare, self.limit = env is self.score, -1
         if self.is_bare:
-            inner = self.score.env
+            inner: Any = self.score.env
             if type(inner) is gym.wrappers.TimeLimit:
                 inner, self.limit = inner.env, inner._max_episode_steps
             self.step = inner.step

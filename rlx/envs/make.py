@@ -6,6 +6,7 @@ import inspect
 import shlex
 import sys
 import sysconfig
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -13,6 +14,7 @@ from typing import Any
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.wrappers import vector
 
 from rlx.config.base import locate
 from rlx.config.env import OBJECT, EnvConfig
@@ -21,10 +23,22 @@ from rlx.envs.actions import Actions
 from rlx.envs.arguments import arguments, decoded, with_shapes_as_tuples
 from rlx.envs.observations import Observations
 from rlx.envs.singles import OneOfVector, Pooled
-from rlx.envs.wrappers import ActionRepeat, EndOnLifeLoss, Score, time_limit, wrappers_of
+from rlx.envs.wrappers import (
+    ActionRepeat,
+    EndOnLifeLoss,
+    Score,
+    added_wrappers,
+    time_limit,
+    wrappers_of,
+)
 from rlx.errors import RlxError, revealed, suggestion
 
 KNOWN_PACKAGES = ("gymnasium.", "ale_py.", "rlx.")
+OBSERVATION_NORMALIZERS = gym.wrappers.NormalizeObservation, vector.NormalizeObservation
+REWARD_NORMALIZERS = gym.wrappers.NormalizeReward, vector.NormalizeReward
+
+# A long notice from NumPy to the authors of Gymnasium's Acrobot.
+warnings.filterwarnings("ignore", "np.append converted", FutureWarning, "gymnasium")
 
 gym.register(
     "rlx/LunarLanderFuel-v0", entry_point="rlx.envs.fuel:LunarLanderFuel", max_episode_steps=1000
@@ -34,19 +48,13 @@ gym.register(
 def make_env(config: EnvConfig, render: bool = False) -> gym.Env:
     """The env, a `Score` that sees its raw rewards, and the configured wrappers around both."""
     env = _make_simulator(config, render)
-    if any(isinstance(layer, gym.wrappers.NormalizeReward) for layer in wrappers_of(env)):
-        raise RlxError(
-            f"{config.id} applies NormalizeReward itself, so its raw returns cannot be counted. "
-            "Take that wrapper out, and use algorithm.normalize_rewards=true."
-        )
+    _refuse_statistics(env, counts_returns=True)
     env = Score(_in_envpool(env) if config.simulator == "envpool" else env)
     if config.action_repeat > 1:
         env = ActionRepeat(env, config.action_repeat)
     for wrapper in config.wrappers:
         env = _wrap(env, wrapper)
-    for layer in wrappers_of(env):
-        if isinstance(layer, gym.wrappers.NormalizeObservation) and layer.update_running_mean:
-            raise _remembering_error(layer)
+    _refuse_statistics(env, counts_returns=False)
     return env
 
 
@@ -56,11 +64,10 @@ def check_env(config: EnvConfig) -> tuple[Observations, Actions]:
         actions = Actions.of(env.action_space)
         source = probing.mask_source(env) if actions.mask_size else None
         observations = Observations.of(env.observation_space, source)
+        may_remember = added_wrappers(env) and not has_independent_instances(config)
     if config.simulator == "vector":
         _vector_spec(config)
-    if not has_independent_instances(config) and (
-        wrapper := probing.remembering_wrapper(partial(make_env, config), source)
-    ):
+    if may_remember and (wrapper := probing.remembering_wrapper(partial(make_env, config), source)):
         raise _remembering_error(wrapper)
     return observations, actions
 
@@ -72,10 +79,24 @@ def make_gym_vector(
     spec = dataclasses.replace(_vector_spec(config), max_episode_steps=limit)
     with _explained(config):
         build = partial(gym.make_vec, spec, num_envs, "vector_entry_point", **more)
-        return _construct(build, spec.vector_entry_point, _settings(config, render=False))
+        batch = _construct(build, spec.vector_entry_point, _settings(config, render=False))
+    _refuse_statistics(batch, counts_returns=True)
+    return batch
 
 
-def _remembering_error(wrapper: gym.Env) -> RlxError:
+def _refuse_statistics(env: Any, counts_returns: bool) -> None:
+    """Gymnasium's normalisers, of a single env or a vector env, unless they are frozen."""
+    for layer in wrappers_of(env):
+        if isinstance(layer, OBSERVATION_NORMALIZERS) and layer.update_running_mean:
+            raise _remembering_error(layer)
+        if counts_returns and isinstance(layer, REWARD_NORMALIZERS):
+            raise RlxError(
+                "The env's entry point applies NormalizeReward, so its raw returns cannot be "
+                "counted. Take that wrapper out, and use algorithm.normalize_rewards=true."
+            )
+
+
+def _remembering_error(wrapper: object) -> RlxError:
     return RlxError(
         f"What the wrapper {type(wrapper).__name__} gives depends on earlier episodes, so "
         "evaluation would show the policy other numbers than training did. Take it out. For "
@@ -86,7 +107,10 @@ def _remembering_error(wrapper: gym.Env) -> RlxError:
 def has_independent_instances(config: EnvConfig) -> bool:
     """Whether all of the env's code is from packages that keep no state outside an episode."""
     spec = find_spec(config.id)
-    parts = [spec.entry_point, *(wrapper.entry_point for wrapper in spec.additional_wrappers)]
+    parts: list[Any] = [
+        spec.entry_point,
+        *(wrapper.entry_point for wrapper in spec.additional_wrappers),
+    ]
     parts += [wrapper["_target_"] for wrapper in config.wrappers]
     names_objects = OBJECT in str([config.kwargs, config.wrappers])
     return not names_objects and all(str(part).startswith(KNOWN_PACKAGES) for part in parts)

@@ -43,7 +43,8 @@ class ParallelVectorEnv(VectorEnv):
     def drain(self) -> Taken:
         self._steps = 0
         parts: list[Taken] = self._each("drain")
-        episodes, final_rows = [], []
+        episodes: list[tuple[float, int, int]] = []
+        final_rows = []
         for share, part in zip(self._shares, parts, strict=True):
             steps, envs = np.indices(part.rewards.shape).reshape(2, -1)
             rows = steps * self.num_envs + envs + share.start
@@ -52,7 +53,9 @@ class ParallelVectorEnv(VectorEnv):
         order = np.concatenate(final_rows).argsort()
         rewards, ended, truncated, finals, _, steps, infos, idle = zip(*parts, strict=True)
         return Taken(
-            *map(np.hstack, (rewards, ended, truncated)),
+            np.hstack(rewards),
+            np.hstack(ended),
+            np.hstack(truncated),
             [np.concatenate(arrays)[order] for arrays in zip(*finals, strict=True)],
             Finished.of(episodes),
             sum(steps),

@@ -73,7 +73,7 @@ class OneOfVector(gym.Env):
         return self._only(*self._batch.reset(seed=int(self.np_random.integers(LARGEST_INT))))
 
     def step(self, action: Any) -> Step:
-        actions = concatenate(self.action_space, [action], create_empty_array(self.action_space))
+        actions = joined([action], self.action_space)
         observations, rewards, terminated, truncated, info = self._batch.step(actions)
         observation, info = self._only(observations, info)
         return info.get("final_obs", observation), rewards[0], terminated[0], truncated[0], info
@@ -84,6 +84,14 @@ class OneOfVector(gym.Env):
     def _only(self, observations: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         own = {key: row_of(info[key], 0) for key in (MASK_KEY, "final_obs") if key in info}
         return next(iter(iterate(self._batch.observation_space, observations))), own
+
+
+def joined(actions: Any, space: gym.Space) -> Any:
+    """An action for each env, in the form that a Gymnasium vector env takes."""
+    if space.dtype is not None:
+        return np.asarray(actions, space.dtype)
+    empty: Any = create_empty_array(space, len(actions))
+    return concatenate(space, actions, empty)
 
 
 def vector_masks(batch: Any) -> Any:

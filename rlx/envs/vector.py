@@ -22,7 +22,7 @@ class Finished(NamedTuple):
     rows: np.ndarray  # where each ended: step × envs + env
 
     @classmethod
-    def of(cls, episodes: Sequence[tuple[float, int, int]]) -> Finished:
+    def of(cls, episodes: Sequence[tuple[float, int, int]] | np.ndarray) -> Finished:
         table = np.array(episodes, np.float64).reshape(-1, 3)
         returns, lengths, rows = table[table[:, 2].argsort(kind="stable")].T
         return cls(returns, lengths.astype(int), rows.astype(int))

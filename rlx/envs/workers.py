@@ -23,6 +23,7 @@ from rlx.errors import RlxError, TrainingError, traceback_text
 from rlx.memory import require_memory
 
 BYTES_EACH = 300 * 2**20  # an interpreter that has imported torch
+SECONDS_TO_CLOSE = 2
 
 # Ctrl-C and a scheduler's signals may reach every process. They are for the run, which needs its
 # workers' answers in order to save.
@@ -83,6 +84,10 @@ class Worker:
         return reply
 
     def close(self) -> None:
+        """Let it close its envs, which may have started programs, unless it is stuck."""
+        with suppress(OSError, subprocess.TimeoutExpired):
+            self.send()
+            self._process.wait(SECONDS_TO_CLOSE)
         with suppress(OSError):
             self._requests.close()
         self._process.kill()
@@ -118,6 +123,8 @@ def _serve() -> None:
         reply: Any = None
         try:
             request = pickle.loads(requests.get())
+            if not request:
+                break
             if held is None:
                 spec, kind, *arguments = request
                 if spec.fn is not None:
@@ -131,6 +138,11 @@ def _serve() -> None:
             reply = RuntimeError(f"In a worker process:\n{traceback_text()}")
         with suppress(BrokenPipeError):
             _send(replies, reply)
+    try:
+        if held is not None:
+            held.close()
+    finally:
+        os._exit(0)  # an ordinary exit would wait for the listener's pipe
 
 
 if __name__ == "__main__":

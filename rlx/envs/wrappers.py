@@ -15,11 +15,12 @@ OLD_GYM = "Port it to Gymnasium's API, or wrap it with the package shimmy."
 
 
 def as_number(reward: Any) -> float:
-    """For a reward that `float` refuses, such as an array of one number."""
     try:
-        return float(np.asarray(reward).item())
-    except TypeError, ValueError:
-        raise RlxError(f"A reward must be one number, and the env gave {reward!r}.") from None
+        return float(reward)
+    except TypeError:  # which an array gets, even of one number
+        if np.size(reward) == 1 and np.asarray(reward).dtype != object:
+            return float(np.asarray(reward).item())
+    raise RlxError(f"A reward must be one number, and the env gave {reward!r}.")
 
 
 def name_old_step(error: ValueError) -> None:
@@ -44,10 +45,7 @@ class Score(gym.Wrapper):
         except ValueError as error:
             name_old_step(error)
             raise
-        try:
-            reward = float(reward)
-        except TypeError:
-            reward = as_number(reward)
+        reward = as_number(reward)
         self.total += reward
         self.length += 1
         if terminated or truncated:
@@ -103,7 +101,8 @@ class NarrowActions(gym.ActionWrapper):
         whole = env.action_space
         if not isinstance(whole, gym.spaces.Box):
             raise ValueError(f"it needs a Box of actions, and this env has {whole}")
-        self.low, self.high = (np.array(bound, whole.dtype) for bound in (low, high))
+        self.low: Any = np.array(low, whole.dtype)
+        self.high: Any = np.array(high, whole.dtype)
         if self.low not in whole or self.high not in whole:
             raise ValueError(f"low={low} and high={high} must both be actions in {whole}")
         self.action_space = gym.spaces.Box(self.low, self.high, dtype=whole.dtype.type)
@@ -147,11 +146,17 @@ class GreyFrames(gym.ObservationWrapper):
         return np.asarray(grey.resize((self.size, self.size), Image.Resampling.BOX))
 
 
-def wrappers_of(env: gym.Env) -> Iterator[gym.Wrapper]:
+def wrappers_of(env: Any) -> Iterator[Any]:
     """The outermost first."""
-    while isinstance(env, gym.Wrapper):
+    while isinstance(env, gym.Wrapper | gym.vector.VectorWrapper):
         yield env
         env = env.env
+
+
+def added_wrappers(env: gym.Env) -> list[gym.Wrapper]:
+    """Those that do more than count, limit and repeat steps."""
+    plain = Score, ActionRepeat, gym.wrappers.TimeLimit
+    return [layer for layer in wrappers_of(env) if type(layer) not in plain]
 
 
 def score_of(env: gym.Env) -> Score:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from rlx.networks.network import Network
 
-ACTIVATIONS = {"tanh": np.tanh, "relu": lambda x: np.maximum(x, 0)}
+ACTIVATIONS: dict[str, Any] = {"tanh": np.tanh, "relu": lambda x: np.maximum(x, 0)}
 
 type Layer = tuple[np.ndarray, np.ndarray | None]  # (networks, inputs, outputs), and a bias
 

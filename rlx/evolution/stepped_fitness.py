@@ -38,7 +38,7 @@ class SteppedFitness(Fitness):
     def close(self) -> None:
         while self._workers:
             self._workers.pop().close()
-        self._player.envs.close()
+        self._player.close()
 
     def _play(self, population: np.ndarray, seeds: np.ndarray) -> Played:
         # Dealt out in turn, because the elites, whose episodes differ in length, come first.
@@ -59,7 +59,7 @@ class Player:
     def __init__(
         self, env: EnvConfig, design: Design, sees: Observations, actions: Actions, cap: float
     ) -> None:
-        self.envs = Episodes(env, sees, actions, MOST_ENVS, lambda _: cap)
+        self._envs = Episodes(env, sees, actions, MOST_ENVS, lambda _: cap)
         self._design, self._thread_pools = design, ThreadpoolController()
 
     def play(self, population: np.ndarray, seeds: np.ndarray) -> Played:
@@ -72,4 +72,7 @@ class Player:
             return envs.actions.for_envs(outputs, masks)
 
         with self._thread_pools.limit(limits=1):  # more threads would sum in another order
-            return self.envs.play(seeds, policy)
+            return self._envs.play(seeds, policy)
+
+    def close(self) -> None:
+        self._envs.close()

@@ -50,7 +50,7 @@ class TableFitness(Fitness):
     def _walk(self, policies: np.ndarray, draw: Draw, rng: np.random.Generator) -> Played:
         shape = len(policies), draw.episodes
         places, successors, rewards = self._chain(policies)
-        starts = rng.choice(
+        starts: np.ndarray = rng.choice(
             places.shape[1], (1 if draw.shared else shape[0], shape[1]), p=self.table.start
         )
         at = np.take_along_axis(places, starts, axis=1).ravel()

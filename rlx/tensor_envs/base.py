@@ -16,7 +16,7 @@ from rlx.config.base import locate
 from rlx.config.env import TENSOR_TWINS
 from rlx.envs.make import make_env
 from rlx.envs.observations import MASK_KEY
-from rlx.envs.wrappers import Step, time_limit
+from rlx.envs.wrappers import Step, added_wrappers, time_limit
 from rlx.errors import RlxError
 
 type Transition = tuple[Tensor, Tensor, Tensor]
@@ -103,6 +103,11 @@ def make_tensor_env(config: EnvConfig, device: torch.device | str) -> tuple[Tens
         raise RlxError(
             f"env.simulator=tensor: {config.id} is no rlx.tensor_envs.TensorEnv, and rlx has "
             f"tensor forms only of {', '.join(TENSOR_TWINS)}. Use env.simulator=gymnasium."
+        )
+    if wrappers := added_wrappers(env):
+        raise RlxError(
+            f"env.simulator=tensor cannot apply the wrapper {type(wrappers[0]).__name__} of "
+            f"{config.id}. Use env.simulator=gymnasium."
         )
     space = env.observation_space
     if not isinstance(space, gym.spaces.Box) or space.dtype == np.uint8:

@@ -1,5 +1,8 @@
 """Small envs with known answers. Their ids are `tests.envs.envs:rlx_test/Name-v0`."""
 
+import os
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
@@ -191,3 +194,8 @@ class Counted(Walk):
 
     def close(self):
         Counted.instances -= 1
+
+
+class SignsOff(Walk):
+    def __init__(self, folder):
+        self.close = Path(folder, str(os.getpid())).touch

@@ -98,6 +98,14 @@ def test_seeds_decide_and_a_resume_restarts_every_env():
         assert (envs.inputs[0] != first).all()
 
 
+def test_statistics_that_only_the_vector_env_has_are_refused(register):
+    config, spec = register(Plain, AutoresetMode.NEXT_STEP), gym.spec("Batch-v0")
+    bare = spec.vector_entry_point
+    spec.vector_entry_point = lambda **x: gym.wrappers.vector.NormalizeObservation(bare(**x))
+    with pytest.raises(RlxError, match="normalize_observations"):
+        transitions(config)
+
+
 def test_an_id_without_a_vector_env_is_named():
     with pytest.raises(RlxError, match="without a `vector_entry_point`"):
         make_vector_env(EnvConfig(id="Pendulum-v1", simulator="vector"))

@@ -176,3 +176,9 @@ def test_global_generators_in_workers_follow_the_runs(started):
         np.random.seed(seed)
         rewards.append(play(envs, 3)[1].rewards[:, 1].tolist())
     assert rewards[0] == rewards[1] != rewards[2]
+
+
+@pytest.mark.slow
+def test_envs_in_workers_are_closed(tmp_path):
+    make_vector_env(own("SignsOff", folder=str(tmp_path), num_envs=2, workers=2)).close()
+    assert len(list(tmp_path.iterdir())) == 2

@@ -2,9 +2,11 @@
 
 import io
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from gymnasium.envs.registration import EnvSpec
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from rlx.config import EnvConfig
@@ -118,3 +120,10 @@ def test_a_shape_that_would_be_broadcast_is_refused(monkeypatch):
     monkeypatch.setattr(TensorWalk, "transition", lambda _, x, a, n: (x, a, (a == 2).any()))
     with pytest.raises(RlxError, match=r"endings have the shape \(\), and need \(2,\)"):
         envs.step(torch.tensor([0, 2]))
+
+
+def test_a_wrapper_that_only_evaluation_would_apply_is_refused(monkeypatch):
+    spec = EnvSpec("Own-v0", lambda: gym.wrappers.ClipReward(TensorWalk(), 0, 1))
+    monkeypatch.setitem(gym.registry, spec.id, spec)
+    with pytest.raises(RlxError, match="cannot apply the wrapper ClipReward"):
+        TensorVectorEnv(EnvConfig(id=spec.id, simulator="tensor"), 1)
