@@ -18,7 +18,7 @@ from rlx.cli import composition
 from rlx.cli.hydra_errors import plain_hydra_errors
 from rlx.errors import RlxError, exit_on_error
 from rlx.run.folder import locked, plan_run
-from rlx.run.signals import answer_while_stuck
+from rlx.run.signals import answer_while_stuck, immediate_signals
 from rlx.sweeps.resolving import run_config
 
 _STARTED = time.time()
@@ -41,7 +41,7 @@ def job(composed: DictConfig) -> None:
     """A run without `-m`. A sweep's jobs go to `rlx.sweeps.worker`."""
     folder = Path(HydraConfig.get().runtime.output_dir)
     # Hydra would add a line of its own to an error that it catches.
-    with exit_on_error(), _removed_if_unused(folder):
+    with exit_on_error(), immediate_signals(), _removed_if_unused(folder):
         composition.refuse_in_single_run(composed)
         config = run_config(composed)
         plan = plan_run(config, folder)

@@ -117,10 +117,11 @@ def record_failure(config: RunConfig, folder: Path, error: str) -> None:
         plan = plan_run(config, folder)
         if plan.stored and plan.stored.is_finished:
             return
-        if not plan.stored:
-            write_config(config, folder)
+        known = plan.stored.result if plan.stored and _has_trained(plan.stored) else None
+        if known is None:
+            write_config(plan.config, folder)
+            known = plan.identity()
         labels = {"algorithm": config.algorithm.name, "env": config.env.name, "seed": config.seed}
-        known = plan.stored.result if plan.stored and plan.stored.result else plan.identity()
         records.write_result(folder, known | labels | {"status": "failed", "error": redact(error)})
 
 

@@ -114,8 +114,10 @@ def test_a_run_that_failed_before_any_update_starts_again_with_the_fix(tmp_path,
 
 
 def test_a_run_that_died_unheard_has_its_code_recorded(tmp_path, pay):
-    record_failure(run(), tmp_path, "Killed.")
-    assert Identity.read(tmp_path).code == code_of(run())
+    for reward in (1.0, 2.0):
+        pay(f"REWARD = {reward}")
+        record_failure(run(), tmp_path, "Killed.")
+        assert Identity.read(tmp_path).code == code_of(run())
     assert train(run(), tmp_path)["status"] == "finished"
 
 

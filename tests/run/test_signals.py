@@ -20,7 +20,12 @@ import gymnasium as gym
 from gymnasium.envs.classic_control import CartPoleEnv
 
 class Hangs(CartPoleEnv):
+    steps = 0
+
     def step(self, action):
+        self.steps += 1
+        if self.steps < 200:  # past the checks before training
+            return super().step(action)
         print("hanging", file=sys.stderr, flush=True)
         {hang}
 
