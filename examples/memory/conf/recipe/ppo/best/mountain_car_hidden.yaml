@@ -1,0 +1,14 @@
+env:
+  num_envs: 8
+  action_repeat: 4
+algorithm:
+  memory: gru
+  sequence_length: 8
+  lr_schedule: linear
+  normalize_observations: true
+  normalize_rewards: true
+  rollout_steps: 64
+  batch_size: 128
+  lr: 2.0e-3
+  gamma: 0.999
+  noise_correlation: 0.7
