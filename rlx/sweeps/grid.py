@@ -32,7 +32,10 @@ REPORT = "report"
 
 def run_grid(composer: Composer) -> Analysis | None:
     refuse_a_study_folder(composer.folder)
-    return run_arms(composer, plan(composer))
+    jobs = plan(composer)
+    check_question(composer, [each[0].config for each in jobs.values()])
+    print(f"Sweep folder: {composer.folder}", flush=True)
+    return run_arms(composer, jobs)
 
 
 def plan(composer: Composer) -> dict[Arm, list[Job]]:
@@ -44,8 +47,6 @@ def run_arms(composer: Composer, jobs: Mapping[Arm, list[Job]]) -> Analysis | No
     sweep, settings = composer.folder, composer.settings
     stale = _other_seeds_of_other_code(sweep, jobs)
     grid = _Grid(composer, [*stale, *_by_seed(jobs.values())])
-    check_question(composer, [each[0].config for each in jobs.values()])
-    print(f"Sweep folder: {sweep}", flush=True)
     if stale:
         grid.run(stale)
     if planning.has_auto_seeds(composer):

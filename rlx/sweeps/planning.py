@@ -128,17 +128,19 @@ def _with_suite(composer: Composer, axes: dict[str, list[str]]) -> dict[str, lis
     """A suite stands for a sweep of `env`. Whichever of the two was typed wins."""
     if {"env", "suite"} <= composer.typed.keys() and composer.typed["suite"].value() is not None:
         raise RlxError("env and suite both choose the envs. Give one of them.")
-    chosen = [[line] for line in axes.get("suite", ())]
-    suites = [composer.compose(lines).own for lines in chosen] or [composer.master]
+    others = {key: axis for key, axis in axes.items() if key not in ("env", "suite")}
+    firsts = [axis[0] for axis in others.values()]
+    chosen = [composer.compose([line, *firsts]).own for line in axes.get("suite", ())]
     envs = []
-    for suite in (each.suite for each in suites if each.get("suite") is not None):
+    for suite in (
+        each.suite for each in chosen or [composer.master] if each.get("suite") is not None
+    ):
         listed = plain(suite).get("envs") if OmegaConf.is_dict(suite) else None
         if not (listed and isinstance(listed, list) and len(suite) == 1):
             raise RlxError("A suite's file holds one list, such as `envs: [cartpole, Taxi-v4]`.")
         envs += [f"env={env}" for env in listed]
     if not envs or "env" in composer.typed:
         return axes
-    others = {key: axis for key, axis in axes.items() if key not in ("env", "suite")}
     return {"env": list(dict.fromkeys(envs))} | others
 
 

@@ -8,6 +8,7 @@ from rlx.config.env import EnvConfig
 from rlx.config.run import BUILT_IN_ALGORITHMS
 from rlx.errors import suggestion
 from rlx.sweeps.options import defaults_of
+from rlx.sweeps.settings import SweepSettings
 from rlx.sweeps.tuning.settings import TuningConfig
 
 # As Stable-Baselines3, RL Zoo and CleanRL name them.
@@ -34,6 +35,7 @@ def built_in_keys() -> list[str]:
     algorithms = {key: None for settings in BUILT_IN_ALGORITHMS for key in settings.model_fields}
     groups = {"env": dict.fromkeys(EnvConfig.model_fields), "algorithm": algorithms}
     groups["tuning"] = dict.fromkeys(TuningConfig.model_fields)
+    groups["hydra.sweeper"] = dict.fromkeys(SweepSettings.model_fields)
     return list(records.flatten(defaults_of(RunConfig) | groups))
 
 

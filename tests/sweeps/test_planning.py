@@ -168,6 +168,7 @@ def test_suites(jobs_of, tmp_path):
     names = [name for name, _ in envs_of(jobs_of("suite=classic,box2d"))]
     assert (len(names), names[0], names[-1]) == (7, "cartpole", "car_racing")
     assert len(jobs_of("experiment=mine")) == 5
+    assert len(jobs_of("suite=box2d", "seeds=three")) == 9
     assert envs_of(jobs_of("experiment=mine", "env=acrobot")) == [("acrobot", "Acrobot-v1")]
 
 

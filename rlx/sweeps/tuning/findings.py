@@ -65,9 +65,11 @@ def write(search: Search) -> tuple[Params, str]:
 
 def _best_yaml(space: Space, params: Params) -> str:
     """The chosen groups, and each algorithm and env setting that they alone would not give."""
-    runtime = space.composer.compose(space.arms[0].overrides).whole.hydra.runtime
-    groups = {group: runtime.choices[group] for group in ("env", "algorithm", "recipe")}
-    values = _own_values(space, params, space.arms[0], groups)
+    values: dict[str, Any] = {}
+    for arm in space.arms:
+        runtime = space.composer.compose(arm.overrides).whole.hydra.runtime
+        groups = {group: runtime.choices[group] for group in ("env", "algorithm", "recipe")}
+        values |= _own_values(space, params, arm, groups)
     if len(space.arms) > 1:  # the env is the new command's to choose
         del groups["env"]
         values = {key: value for key, value in values.items() if key not in ("env.id", "env.name")}
