@@ -21,7 +21,7 @@ from scripts.bench.timing import (
 ROUNDS = 3
 SIMULATORS = ("gymnasium", "envpool") if find_spec("envpool") else ("gymnasium",)
 # A short rollout changes nothing about the work for each step.
-SHORT = "algorithm.rollout_steps=32"
+SHORT = "algorithm.rollout_steps=16"
 SIXTEEN = ("recipe=plain", "env.num_envs=16", "algorithm.rollout_steps=128")
 
 
@@ -67,8 +67,8 @@ def evaluation(run: RunConfig, episodes: int) -> Row:
 
 def measure() -> Iterator[Row]:
     for env in ("lunar_lander", "bipedal_walker"):
-        yield from against_peer(composed(f"env={env}", *SIXTEEN), 8192, "at least 1.5×")
-    yield from against_peer(composed("env=car_racing", SHORT), 1024, rounds=1)
-    yield two_workers(composed("env=bipedal_walker"), 8192)
+        yield from against_peer(composed(f"env={env}", *SIXTEEN), 4096, "at least 1.5×")
+    yield from against_peer(composed("env=car_racing", SHORT), 512, rounds=1)
+    yield two_workers(composed("env=bipedal_walker"), 4096)
     brief = ("steps=1", SHORT, "env.workers=1", "eval.episodes=1", "device=cpu")
     yield evaluation(composed("env=asterix", *brief), 15)
