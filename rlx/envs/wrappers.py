@@ -101,8 +101,7 @@ class NarrowActions(gym.ActionWrapper):
         whole = env.action_space
         if not isinstance(whole, gym.spaces.Box):
             raise ValueError(f"it needs a Box of actions, and this env has {whole}")
-        self.low: Any = np.array(low, whole.dtype)
-        self.high: Any = np.array(high, whole.dtype)
+        self.low, self.high = (np.array(bound).astype(whole.dtype.name) for bound in (low, high))
         if self.low not in whole or self.high not in whole:
             raise ValueError(f"low={low} and high={high} must both be actions in {whole}")
         self.action_space = gym.spaces.Box(self.low, self.high, dtype=whole.dtype.type)
