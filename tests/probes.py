@@ -226,7 +226,7 @@ def probe(name, **settings):
 
 
 def small_run(env, config=PPOConfig, **settings):
-    """A quick eager run. Settings that `RunConfig` does not have go to the algorithm."""
+    """A quick eager textbook run. Settings that `RunConfig` does not have go to the algorithm."""
     own = {key: settings.pop(key) for key in list(settings) if key in RunConfig.model_fields}
     return RunConfig(
         env=EnvConfig(id=env) if isinstance(env, str) else env,
@@ -238,7 +238,7 @@ def small_run(env, config=PPOConfig, **settings):
             "eval": EvalConfig(episodes=4),
             **own,
         },
-    )
+    ).plain()
 
 
 def learner_for(run, updates=0):

@@ -52,9 +52,9 @@ def job(composed: DictConfig) -> None:
             from rlx.envs.make import check_env
 
             check_env(plan.config.env)
-            from rlx.run.training import train  # imports torch, which errors should not wait for
+            from rlx.run.training import train_as_it_is  # errors should not wait for torch
 
-            result = train(config, folder)
+            result = train_as_it_is(config, folder)
     print(_summary(result, plan.config.eval.episodes))
     print(f"Run folder: {folder}")
 

@@ -93,6 +93,12 @@ class RunConfig(Settings):
     def budget_keys(self) -> list[str]:
         return ["steps", "episodes", *(f"algorithm.{key}" for key in self.algorithm.budget_keys)]
 
+    def plain(self) -> Self:
+        """As `recipe=plain`: all of the algorithm's keys count as given, so no recipe sets one."""
+        copy = self.model_copy(deep=True)
+        copy.algorithm.model_fields_set.update(type(self.algorithm).model_fields)
+        return copy
+
     def pack(self) -> str:
         """For another process. Unlike `model_dump`, it keeps which keys were given."""
         return records.to_yaml({"config": self.model_dump(), "given": sorted(self.given())})

@@ -23,6 +23,7 @@ from rlx.learner import Episodes, Learner
 from rlx.redaction import redact
 from rlx.run import checkpoints, logs, process, successor
 from rlx.run.curve import Curve
+from rlx.run.default_recipe import with_default_recipe
 from rlx.run.folder import Plan, locked, plan_run, write_config
 from rlx.run.signals import deferred_signals, immediate_signals
 from rlx.run.stored import Evaluation, evaluate_agent
@@ -39,7 +40,19 @@ Observer = Callable[[dict[str, float], float], bool | None]
 def train(
     config: RunConfig, folder: str | Path, quiet: bool = False, observer: Observer | None = None
 ) -> dict[str, Any]:
-    """Train, evaluate, and return the content of result.json."""
+    """Train, evaluate, and return the content of result.json.
+
+    The default recipe fills in the settings that `config` was not given.
+    """
+    with process.own_generators():  # the env that is asked for its spaces may draw from them
+        config = with_default_recipe(config)
+    return train_as_it_is(config, folder, quiet, observer)
+
+
+def train_as_it_is(
+    config: RunConfig, folder: str | Path, quiet: bool = False, observer: Observer | None = None
+) -> dict[str, Any]:
+    """For a config that already holds its recipe."""
     folder = Path(folder)
     if config.device == "cuda" and not torch.cuda.is_available():
         raise RlxError("device=cuda, but torch finds no GPU. Use device=auto or device=cpu.")

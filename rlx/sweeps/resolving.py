@@ -50,7 +50,14 @@ def run_config(composed: DictConfig, given: Collection[str] | None = None) -> Ru
         config = RunConfig.parse(values)
     except RlxError as error:
         raise RlxError(_with_better_hints(str(error), values)) from None
-    return config if given is None else config.with_given(given)
+    if given is None:
+        return config
+    config = config.with_given(given)
+    if _load(f"recipe/ppo/best/{HydraConfig.get().runtime.choices.get('env')}"):
+        return config
+    from rlx.run.default_recipe import with_default_recipe  # imports Gymnasium
+
+    return with_default_recipe(config)
 
 
 def unresolved(composed: Container) -> dict[str, Any]:

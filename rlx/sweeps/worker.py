@@ -87,11 +87,11 @@ def _await_requeue(slot: Slot, seconds: float) -> None:
 def _attempt(job: Job, slot: Slot, terms: Terms) -> Status:
     watch = _Watch(job, slot)
     try:
-        from rlx.run.training import train  # the sweep's own process has no use for torch
+        from rlx.run.training import train_as_it_is  # the sweep's own process needs no torch
 
         if terms.owner and job.config.device != "cpu":  # a cluster hands out its own GPUs
             take_a_gpu()
-        train(job.config, job.folder, quiet=True, observer=watch)
+        train_as_it_is(job.config, job.folder, quiet=True, observer=watch)
     except KeyboardInterrupt:
         if watch.has_paused:
             return watch.status("paused")

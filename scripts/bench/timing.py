@@ -62,7 +62,7 @@ def rlx_rate(env: EnvConfig, algorithm: PPOConfig, steps: int, seed: int = 0) ->
     run = RunConfig(env=env, algorithm=algorithm, steps=steps, seed=seed, device="cpu")
     with tempfile.TemporaryDirectory() as folder:
         with suppress(Interrupted):  # stopped at the end, which spares the evaluation
-            rlx.train(run, folder, quiet=True, observer=lambda _, spent: spent >= 1)
+            rlx.train(run.plain(), folder, quiet=True, observer=lambda _, spent: spent >= 1)
         result = records.read_result(Path(folder))
     return result["env_steps"] / result["train_seconds"]
 

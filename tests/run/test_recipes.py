@@ -15,12 +15,14 @@ from tests.run.stopping import finish, stop_at, train
 from tests.support import ROOT, rlx_train
 
 FORMAT_1 = ROOT / "tests/fixtures/format_1"
-OLD_RECIPE = {"algorithm.lr": 0.001, "env.num_envs": 2}
+OLD_RECIPE = {"algorithm.max_grad_norm": 0.1, "env.num_envs": 2}
 NEW_RECIPE = {"algorithm.hidden": [16], "env.num_envs": 4, "env.action_repeat": 2}
 
 
 def run(recipe, **settings):
-    return with_values(small_run("CartPole-v1", **settings), recipe)
+    config = small_run("CartPole-v1", **settings)
+    left_open = (OLD_RECIPE | NEW_RECIPE).keys() - {f"algorithm.{key}" for key in settings}
+    return with_values(config.with_given(config.given() - left_open), recipe)
 
 
 def test_a_run_resumes_and_is_extended_with_its_own_recipe(tmp_path, caplog):
@@ -31,10 +33,10 @@ def test_a_run_resumes_and_is_extended_with_its_own_recipe(tmp_path, caplog):
     assert finish(run(NEW_RECIPE, steps=512), tmp_path / "run") == direct
 
 
-@pytest.mark.parametrize(("then", "now"), [({"lr": 0.01}, {}), ({}, {"lr": 0.01})])
+@pytest.mark.parametrize(("then", "now"), [({"max_grad_norm": 1}, {}), ({}, {"max_grad_norm": 1})])
 def test_a_key_that_either_command_gave_must_agree(tmp_path, then, now):
     stop_at(0, run({}, **then), tmp_path)
-    with pytest.raises(RlxError, match=r"different config:\n  algorithm\.lr: .*\nUse another"):
+    with pytest.raises(RlxError, match=r"different config:\n  algorithm\.max_grad.*\nUse another"):
         plan_run(run(NEW_RECIPE, **now), tmp_path)
 
 
@@ -51,7 +53,7 @@ def test_another_pick_of_auto_is_no_conflict(tmp_path):
 def test_the_given_keys_reach_another_process():
     config = RunConfig.unpack(run(OLD_RECIPE, gamma=0.9).pack())
     assert config == run(OLD_RECIPE, gamma=0.9)
-    assert config.given() & {"algorithm.gamma", "algorithm.lr"} == {"algorithm.gamma"}
+    assert config.given() & {"algorithm.gamma", "algorithm.max_grad_norm"} == {"algorithm.gamma"}
 
 
 def test_car_racing_goes_on_with_its_first_recipe(tmp_path):

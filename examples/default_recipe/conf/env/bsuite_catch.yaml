@@ -1,0 +1,6 @@
+defaults:
+  - gym
+  - _self_
+
+name: bsuite_catch
+id: held_out:Catch-v0
