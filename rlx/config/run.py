@@ -94,9 +94,10 @@ class RunConfig(Settings):
         return ["steps", "episodes", *(f"algorithm.{key}" for key in self.algorithm.budget_keys)]
 
     def plain(self) -> Self:
-        """As `recipe=plain`: all of the algorithm's keys count as given, so no recipe sets one."""
+        """As `recipe=plain`: all of PPO's keys count as given, so no recipe sets one."""
         copy = self.model_copy(deep=True)
-        copy.algorithm.model_fields_set.update(type(self.algorithm).model_fields)
+        if isinstance(copy.algorithm, PPOConfig):
+            copy.algorithm.model_fields_set.update(PPOConfig.model_fields)
         return copy
 
     def pack(self) -> str:

@@ -157,9 +157,11 @@ def test_a_gymnasium_id_stands_wherever_a_name_does(jobs_of, tmp_path):
     (tmp_path / "conf/experiment/mine.yaml").write_text(
         "# @package _global_\ndefaults: [{override /env: Taxi-v4}]"
     )
-    typed = jobs_of("env=cartpole,ns/A-v0,my.mod:B-v0")
+    typed = jobs_of("env=cartpole,ns/A-v0,my.mod:B-v0", "recipe=plain")
     assert envs_of(typed)[1:] == [("ns/A-v0", "ns/A-v0"), ("B-v0", "my.mod:B-v0")]
-    assert [job.config for job in jobs_of("suite=mine")] == [job.config for job in typed]
+    assert [job.config for job in jobs_of("suite=mine", "recipe=plain")] == [
+        job.config for job in typed
+    ]
     assert envs_of(jobs_of("experiment=mine")) == [("Taxi-v4", "Taxi-v4")]
 
 

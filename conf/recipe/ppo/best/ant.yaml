@@ -1,0 +1,2 @@
+defaults:
+  - half_cheetah
