@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import hydra
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.plugins import Plugins
 from hydra.core.singleton import Singleton
 
 from rlx.cli import composition
@@ -56,9 +57,10 @@ def compare(
 
 def multirun(overrides: Iterable[str]) -> Analysis | None:
     with ExitStack() as stack, plain_hydra_errors():
-        composition.register()
-        # The caller may be a Hydra app itself.
+        # The caller may be a Hydra app itself. Plugins add their configs only when first imported.
+        Plugins.instance()
         stack.callback(Singleton.set_state, Singleton.get_state())
+        composition.register()
         GlobalHydra.instance().clear()
         stack.enter_context(hydra.initialize_config_module("rlx.conf", "rlx-train"))
         stack.callback(end_idle_workers)

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import hydra
 import pytest
 
 import rlx
@@ -85,3 +86,10 @@ def test_what_cannot_be_compared(tmp_path):
         with pytest.raises(RlxError, match=message):
             rlx.compare(*arguments, tmp_path / "it's ${here}")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_callers_own_hydra_is_left_as_it_was(tmp_path):
+    (tmp_path / "app.yaml").write_text("x: 1")
+    with hydra.initialize_config_dir(str(tmp_path)):
+        rlx.compare("ppo", "cartpole", 1, tmp_path / "out", "hydra.sweeper.dry_run=true")
+        assert hydra.compose("app") == {"x": 1}

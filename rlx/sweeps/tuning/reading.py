@@ -107,7 +107,8 @@ def _live_members(owner: type) -> Iterator[Any]:
 def _names_beside_super(member: Any) -> set[str]:
     if not isinstance(member, FunctionType | property | staticmethod | classmethod):
         return set()
-    function = inspect.unwrap(getattr(member, "fget", member))
+    wrapped: Any = member.fget if isinstance(member, property) else member
+    function = inspect.unwrap(wrapped)
     codes = _nested(function.__code__) if inspect.isfunction(function) else ()
     return {name for code in codes if "super" in code.co_names for name in code.co_names}
 
