@@ -9,6 +9,7 @@ algorithm:
   normalize_rewards: true
   rollout_steps: 64
   batch_size: 128
-  lr: 2.0e-3
+  lr: 5.0e-4
   gamma: 0.999
+  log_std_final: -1.5
   noise_correlation: 0.7

@@ -10,6 +10,9 @@ algorithm:
   rollout_steps: 64
   batch_size: 128
   epochs: 20
-  lr: 2.0e-3
-  gamma: 0.9
-  gae_lambda: 0.85
+  lr: 6.0e-4
+  gamma: 0.92
+  gae_lambda: 0.9
+  log_std_init: 0.2
+  log_std_final: -1.0
+  noise_correlation: 0.3
