@@ -36,6 +36,7 @@ def test_seeds(jobs_of, arguments, seeds):
     assert [job.config.seed for job in jobs_of(*arguments.split())] == seeds
 
 
+@pytest.mark.slow
 def test_the_command_line_wins_over_an_experiment(jobs_of, tmp_path):
     (tmp_path / "conf/experiment/mine.yaml").write_text(EXPERIMENT)
     assert len(jobs_of("experiment=mine")) == 40
@@ -140,6 +141,7 @@ def envs_of(jobs):
     return [(job.config.env.name, job.config.env.id) for job in jobs]
 
 
+@pytest.mark.slow
 def test_a_label_never_names_an_env_that_was_not_run(jobs_of):
     assert envs_of(jobs_of("env=cartpole,acrobot,gym", "env.id=MountainCar-v0")) == [
         ("cartpole", "CartPole-v1"),
@@ -152,6 +154,7 @@ def test_a_label_never_names_an_env_that_was_not_run(jobs_of):
     ]
 
 
+@pytest.mark.slow
 def test_a_gymnasium_id_stands_wherever_a_name_does(jobs_of, tmp_path):
     (tmp_path / "conf/suite/mine.yaml").write_text("envs: [CartPole-v1, ns/A-v0, 'my.mod:B-v0']")
     (tmp_path / "conf/experiment/mine.yaml").write_text(
@@ -165,6 +168,7 @@ def test_a_gymnasium_id_stands_wherever_a_name_does(jobs_of, tmp_path):
     assert envs_of(jobs_of("experiment=mine")) == [("Taxi-v4", "Taxi-v4")]
 
 
+@pytest.mark.slow
 def test_suites(jobs_of, tmp_path):
     (tmp_path / "conf/experiment/mine.yaml").write_text("# @package _global_\nsuite: mujoco")
     names = [name for name, _ in envs_of(jobs_of("suite=classic,box2d"))]
@@ -212,6 +216,7 @@ def test_a_misspelt_key_gets_the_right_spelling(jobs_of, tmp_path, line, meant):
         jobs_of("experiment=mine")
 
 
+@pytest.mark.slow
 def test_runs_keep_the_folders_that_the_first_release_gave_them(jobs_of):
     jobs = jobs_of("algorithm=ppo,poem,ga", "env=frozen_lake", "recipe=plain")
     assert [job.folder.name for job in jobs] == [
@@ -228,6 +233,7 @@ def store(job, folder, changes):
     records.write_result(folder, {"status": "running", "given": sorted(config.given())})
 
 
+@pytest.mark.slow
 def test_new_seeds_join_an_arm_whose_recipe_has_changed_since(jobs_of, tmp_path):
     earlier = tmp_path / "sweep/ppo_cartpole_0123abcd_seed0"
     store(*jobs_of("steps=50"), earlier, {"algorithm.gamma": 0.5})

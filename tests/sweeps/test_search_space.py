@@ -18,6 +18,8 @@ from rlx.sweeps.tuning.space import spaces_of
 from rlx.sweeps.tuning.storage import StoredStudy
 from rlx.sweeps.tuning.suggestions import add_trial, check_sampler
 
+pytestmark = pytest.mark.slow  # each composes several configs
+
 
 @pytest.fixture
 def space_of(composer_of):
@@ -227,7 +229,7 @@ def test_failed_trials_count_as_bad(composer_of):
     assert np.mean(np.concatenate(guided) > 0.75) < 0.15  # chance alone sends a quarter there
 
 
-@pytest.mark.parametrize("name", ["batched_tpe", "tpe", pytest.param("gp", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["batched_tpe", "tpe", "gp"])
 def test_a_guided_sampler_closes_in(composer_of, name):
     sampler = composer_of(f"hydra/sweeper/sampler={name}").master.hydra.sweeper.sampler
     check_sampler(sampler)
