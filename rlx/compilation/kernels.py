@@ -77,6 +77,14 @@ def total(x: Tensor, **options: Any) -> Tensor:
     return _stored(x[:whole].view(-1, SHORT_SUM).sum(1)).sum() + x[whole:].sum()
 
 
+def converted(x: Tensor, **options: Any) -> Tensor:
+    if x.dtype != torch.uint8 or options.get("dtype") != torch.float32 or x.numel() <= SMALL_MATRIX:
+        return torch.ops.aten._to_copy.default(x, **options)
+    floats = torch.empty_like(x, dtype=torch.float32)
+    torch.ops.rlx.copy(floats, x)
+    return floats
+
+
 def _is_small(left: Tensor, right: Tensor) -> bool:
     sizes = left.numel(), right.numel(), len(left) * right.shape[1]
     return left.dtype == torch.float32 and 0 < min(sizes) <= max(sizes) <= SMALL_MATRIX
@@ -90,6 +98,7 @@ def _stored(x: Tensor) -> Tensor:
 FASTER_FORMS: dict[Any, Callable[..., Tensor]] = {
     torch.ops.aten.mm.default: product,
     torch.ops.aten.addmm.default: affine,
+    torch.ops.aten._to_copy.default: converted,
     torch.ops.aten.sum.default: total,
     torch.ops.aten.tanh.default: lambda x: _stored(rational_tanh(x)),
     torch.ops.aten.tanh_backward.default: lambda gradient, y: _stored(gradient * (1 - y * y)),

@@ -19,6 +19,13 @@ _FAILED = 1  # what a kernel returns then. No library call does.
 _OUT_OF_RANGE = "Compiled code used an index that is out of range. backend=eager shows where."
 
 
+# A copy that Inductor leaves to PyTorch, which turns bytes into floats ten times as fast.
+_OPERATORS = torch.library.Library("rlx", "DEF")
+_OPERATORS.define("copy(Tensor(a!) target, Tensor source) -> ()")
+_OPERATORS.impl("copy", lambda target, source: (target.copy_(source), None)[1], "CPU")
+_OPERATORS.impl("copy", lambda target, source: None, "Meta")
+
+
 def cpu_program(recorded: Trace, build: Build) -> Program:
     """Runs Inductor's caller once, and notes each kernel and library call with its buffers."""
     rehearsal, helpers = _Rehearsal(), vars(torch._C._dynamo.guards)

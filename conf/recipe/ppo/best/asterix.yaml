@@ -10,4 +10,5 @@ algorithm:
   normalize_rewards: true
   entropy_coef: 0.01
   clip: 0.1
+  encoder: small
   hidden: []
