@@ -8,6 +8,5 @@ algorithm:
   normalize_rewards: true
   rollout_steps: 64
   batch_size: 128
-  lr: 2.0e-3
+  lr: 1.0e-3
   gamma: 0.98
-  gae_lambda: 0.9

@@ -10,9 +10,8 @@ algorithm:
   rollout_steps: 64
   batch_size: 128
   epochs: 20
-  lr: 6.0e-4
-  gamma: 0.92
-  gae_lambda: 0.9
+  lr: 4.0e-4
+  gamma: 0.95
   log_std_init: 0.2
   log_std_final: -1.0
   noise_correlation: 0.3
