@@ -8,7 +8,7 @@ import pickle
 import sys
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import batched
 from types import CellType, CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, override
@@ -41,7 +41,9 @@ class Guard:
             case dict():
                 return [*holder, *holder.values()]
             case CellType():
-                return [holder.cell_contents]
+                with suppress(ValueError):  # not assigned yet
+                    return [holder.cell_contents]
+                return []
             case np.ndarray():
                 return [holder.tobytes()]
             case np.random.Generator():

@@ -44,20 +44,6 @@ class PPOConfig(AlgorithmConfig):
     action_init: list[float] = []  # the mean action at first; the middle of the bounds if empty
     noise_correlation: Annotated[float, Field(ge=0, lt=1)] = 0.0
 
-    @model_validator(mode="after")
-    def _nothing_is_ignored(self) -> Self:
-        if self.model and (self.memory or self.encoder != "nature" or self.action_init):
-            raise ValueError(
-                "model is the whole network: it takes no encoder, memory or action_init"
-            )
-        gaussian_keys = self.noise_correlation or self.action_init or self.log_std_final is not None
-        if self.distribution == "beta" and gaussian_keys:
-            raise ValueError(
-                "distribution=beta needs noise_correlation=0, action_init=[] and "
-                "log_std_final=null, which the env's recipe may have changed"
-            )
-        return self
-
 
 class POEMConfig(PPOConfig):
     name: Name = "poem"

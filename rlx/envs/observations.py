@@ -87,7 +87,7 @@ class Observations:
 
     def __init__(self, parts: Sequence[Part], mask_source: MaskSource | None = None) -> None:
         self.parts, self.mask_source = list(parts), mask_source
-        self.space: Space | None = None  # a description does not hold it
+        self.space: Any = None  # a description does not hold it
         self.mask_key = mask_source == "observation"  # the mask is `observation[MASK_KEY]`
         self.vectors = [part for part in parts if part.kind in ("numbers", "categories")]
         self.images = [part for part in parts if part.kind == "image"]

@@ -8,6 +8,8 @@ from torch import Tensor
 from rlx.agent import Agent
 from rlx.errors import TrainingError
 from rlx.networks.distributions import Distribution
+from rlx.networks.network import Network
+from rlx.policy_gradient.minibatches import Batch
 from rlx.policy_gradient.rollout import Rollout
 
 if TYPE_CHECKING:
@@ -27,48 +29,51 @@ def _stop_at(policy: Distribution, batch: Any) -> None:
     raise _Seen(policy)
 
 
-def check_training(learner: PolicyGradient, acted_with: Tensor) -> None:
-    """On the first minibatch of an update."""
-    if not torch.equal(learner.weights, acted_with):  # a variant has moved them already
-        return
+@torch.no_grad()
+def check_rollout(learner: PolicyGradient, rollout: Rollout) -> None:
+    """Before the weights move on."""
+    part = rollout.with_tensors({name: x[:32, :2] for name, x in rollout.tensors().items()})
+    live, stored = learner.network, Agent.from_state_dict(learner.agent().state_dict()).network
+
+    def outputs(network: Network) -> Tensor:
+        def of_rows(batch: Batch) -> Tensor:
+            inputs = batch.inputs.map(lambda x: x.to(network.weights.device))
+            return network.forward(network.weights, inputs)[0][0].to(learner.device)
+
+        with torch.random.fork_rng([]):
+            return learner.over_rows(part, of_rows)
+
+    if _differ(outputs(live), part.old_outputs, 1e-2):
+        raise TrainingError(
+            "The model gives other outputs on a minibatch than it gave while acting. It must not "
+            "be random, look across rows, or remember anything outside its state, which it wipes "
+            "at `starts`."
+        )
+    is_same_head = (type(stored.head), stored.head.kind) == (type(live.head), live.head.kind)
+    if not is_same_head or _differ(outputs(stored), part.old_outputs, 1e-2):
+        raise TrainingError(
+            f"The policy that would be stored and evaluated is not the one that acted. {_REMEDY}."
+        )
+
+
+def check_training(learner: PolicyGradient) -> None:
+    """On a loaded minibatch."""
     network, batch = learner.network, learner.main_step.minibatches.current()
-    with torch.no_grad(), torch.random.fork_rng([]):
+    with torch.no_grad():
         (outputs, _, _), log_std = network.forward(network.weights, batch.inputs)
-        if _differ(outputs, batch.old_outputs, 1e-2):
-            raise TrainingError(
-                "The model gives other outputs on a minibatch than it gave while acting. It must "
-                "not be random, look across rows, or remember anything outside its state, which "
-                "it wipes at `starts`. And `batch.inputs` must be what the policy saw."
-            )
-        acted = network.head(outputs, log_std, batch.inputs.masks).log_prob(batch.actions)
+        acting = network.head(outputs, log_std, batch.inputs.masks).log_prob(batch.actions)
     vars(learner)["policy_loss"] = _stop_at
     try:
         with torch.random.fork_rng([]):
             learner.loss_terms(learner.weights.detach().requires_grad_(), learner.minibatch())
     except _Seen as seen:
-        if _differ(seen.args[0].log_prob(batch.actions), acted, 1e-5):
+        if _differ(seen.args[0].log_prob(batch.actions), acting, 1e-5):
             raise TrainingError(
                 f"The policy that reaches `policy_loss` is not the one that acted. {_REMEDY}. A "
                 "deliberate difference belongs inside `policy_loss`."
             ) from None
     finally:
         del vars(learner)["policy_loss"]
-
-
-@torch.no_grad()
-def check_stored(learner: PolicyGradient, rollout: Rollout) -> None:
-    """Before the weights move on."""
-    inputs = rollout.inputs.map(lambda x: x.flatten(0, 1)[:32])
-    on_cpu = inputs.map(Tensor.cpu)
-    stored = Agent.from_state_dict(learner.agent().state_dict()).network
-    policy = stored.policy(stored.weights, on_cpu)
-    live = learner.network.policy(learner.weights, inputs)
-    (outputs, _, _), _ = stored.forward(stored.weights, on_cpu)
-    (live_outputs, _, _), _ = learner.network.forward(learner.weights, inputs)
-    if type(policy) is not type(live) or _differ(outputs, live_outputs.cpu(), 1e-2):
-        raise TrainingError(
-            f"The policy that would be stored and evaluated is not the one that acted. {_REMEDY}."
-        )
 
 
 def _differ(ours: Tensor, theirs: Tensor, tolerance: float) -> bool:

@@ -38,6 +38,7 @@ def _gpu_has_kernels() -> bool:
 def make_network(run: RunConfig, envs: VectorEnv, device: torch.device) -> Network:
     config = run.algorithm
     assert isinstance(config, PPOConfig)
+    _refuse_unread(run, config)
     design = Architecture(
         tuple(config.hidden),
         config.activation,
@@ -55,9 +56,27 @@ def make_network(run: RunConfig, envs: VectorEnv, device: torch.device) -> Netwo
     network.initialize(seed, config.log_std_init)
     if config.log_std_final is not None:
         network.scheduled_log_std = network.log_std(network.weights).clone()
-    if config.action_init:
+    if config.action_init and "action_init" not in _unread(config):
         _start_at(config.action_init, network)
     return network
+
+
+def _unread(config: PPOConfig) -> dict[str, str]:
+    """The settings that have no meaning, each with the one that makes it so."""
+    gaussian = ("noise_correlation", "action_init", "log_std_init", "log_std_final")
+    built_in = ("hidden", "activation", "encoder", "memory", "memory_size", "action_init")
+    return {
+        **dict.fromkeys(gaussian if config.distribution == "beta" else (), "distribution=beta"),
+        **dict.fromkeys(built_in if config.model else (), f"model={config.model}"),
+    }
+
+
+def _refuse_unread(run: RunConfig, config: PPOConfig) -> None:
+    """A recipe may hold them, but a user who gives one expects it to act."""
+    for name, cause in _unread(config).items():
+        value, default = getattr(config, name), PPOConfig.model_fields[name].default
+        if f"algorithm.{name}" in run.given() and value != default:
+            raise RlxError(f"algorithm.{name}={value} has no effect with algorithm.{cause}.")
 
 
 def _start_at(action: list[float], network: Network) -> None:

@@ -205,9 +205,8 @@ class PolicyGradient(Learner):
         # Often enough to stop a mistake early, and once more before the run can finish.
         is_checked = self.updates in (0, 7, 63, 511) or self.progress() >= 1
         if is_checked:
-            consistency.check_stored(self, rollout)
-            acted_with = self.weights.clone()
-            self.main_step.before_first = partial(consistency.check_training, self, acted_with)
+            consistency.check_rollout(self, rollout)
+            self.main_step.before_first = partial(consistency.check_training, self)
         for index, step in enumerate(reversed(self._steps)):
             name = f"minibatches {index}" if index else "minibatches"
             step.generator = seeding.stream(self.run.seed, name, self.updates)

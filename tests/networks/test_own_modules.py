@@ -109,7 +109,8 @@ def test_a_module_gets_the_space_and_the_observations_as_the_env_has_them(name):
     ids=["encoder", "model-beta", "model-with-state", "distribution-optimiser", "small-cnn"],
 )
 def test_it_learns_compiled_resumes_and_exports(env, settings, tmp_path):
-    shared = {"hidden": [16], "lr": 0.01, "epochs": 4, "normalize_observations": True}
+    shared = {"lr": 0.01, "epochs": 4, "normalize_observations": True}
+    shared |= {} if "model" in settings else {"hidden": [16]}
     run = small_run(env, backend="compiled", steps=1536, **shared | settings)
     assert rlx.train(run, tmp_path, quiet=True)["eval_return_mean"] == 1
     assert rlx.evaluate(tmp_path, episodes=20).mean == 1
@@ -147,6 +148,7 @@ def test_torchs_adam_takes_the_built_in_ones_steps():
         ({"encoder": own(GivesOneRow)}, r"shape \(rows, features\)"),
         ({"model": own(GivesOneRow)}, r"must give \(outputs, values\)"),
         ({"distribution": "beta"}, "continuous actions"),
+        ({"model": own(Shared), "memory": "gru"}, "memory=gru has no effect"),
         ({"optimizer": "muon"}, "torch.optim"),
     ],
 )

@@ -255,3 +255,15 @@ def test_value_clipping_stops_the_pull_on_a_value_that_has_moved_far_enough():
     batch = learner.minibatch().replace(old_values=torch.zeros(3), returns=torch.full((3,), 2.0))
     (gradient,) = torch.autograd.grad(3 * learner.value_loss(values, batch), values)
     assert gradient.tolist() == [-3.5, 0, -6]
+
+
+def test_a_variant_may_train_on_an_earlier_rollout_again():
+    class Reuses(PPO):
+        def update(self, rollout):
+            if not self.updates:
+                batch = self.targets(rollout)
+                self.kept = batch.with_tensors({k: x.clone() for k, x in batch.tensors().items()})
+            self.main_step.run(self.kept)
+
+    metrics, _ = learner_for(run_of(Reuses, lr=0.05), 3).iterate()  # the last, which is checked
+    assert metrics["approx_kl"] > 1e-3
