@@ -21,6 +21,8 @@ def with_default_recipe(config: RunConfig) -> RunConfig:
         for name, value in config.algorithm
         if name in textbook.keys() - {"name", "learner"} and value == textbook[name]
     } - config.given()
+    if config.algorithm.model:  # it is the whole network
+        open_keys -= {"algorithm.encoder", "algorithm.hidden"}
     if not open_keys:
         return config
     file = resources.files("rlx.conf") / "recipe/ppo/default" / f"{_kind(config.env)}.yaml"

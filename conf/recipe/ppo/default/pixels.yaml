@@ -10,3 +10,4 @@ algorithm:
   entropy_coef: 0.01
   clip: 0.1
   hidden: []
+  encoder: small
