@@ -32,9 +32,10 @@ def with_default_recipe(config: RunConfig) -> RunConfig:
 
 def _kind(config: EnvConfig) -> str:
     with make_env(config) as env:
-        if Observations.of(env.observation_space).images:
-            return "pixels"
-        return "continuous" if _has_box(env.action_space) else "discrete"
+        observation_space, action_space = env.observation_space, env.action_space
+    if Observations.of(observation_space).images:
+        return "pixels"
+    return "continuous" if _has_box(action_space) else "discrete"
 
 
 def _has_box(space: Space) -> bool:
