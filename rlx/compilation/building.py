@@ -1,6 +1,5 @@
 """Builds a trace into a shared library. This file's text is part of the cache's key."""
 
-import gc
 import hashlib
 import shlex
 import subprocess
@@ -13,13 +12,14 @@ import torch
 from filelock import FileLock
 
 from rlx.compilation import codegen
-from rlx.compilation.tracing import NotCompilable, Trace
+from rlx.compilation.tracing import NotCompilable, Trace, without_garbage_collection
 
 PREFIX = "#include <torch/csrc/inductor/cpp_prefix.h>\n"
 
 
 def build(recorded: Trace, cache: Path) -> tuple[codegen.Code, bytes]:
-    with tempfile.TemporaryDirectory() as scratch, _without_garbage_collection():
+    # Inductor makes millions of small objects, and next to no garbage.
+    with tempfile.TemporaryDirectory() as scratch, without_garbage_collection():
         source, library = Path(scratch, "kernels.cpp"), Path(scratch, "kernels.so")
         compiler, linking = _command()
         with _precompiled_header(compiler, cache) as header:
@@ -82,15 +82,3 @@ def _start(command: list[str]) -> subprocess.Popen[str]:
 def _errors(process: subprocess.Popen[str]) -> str:
     _, errors = process.communicate()
     return (errors.strip() or f"exit code {process.returncode}") if process.returncode else ""
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Inductor makes millions of small objects, and next to no garbage."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -4,6 +4,7 @@ import functools
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -92,9 +93,12 @@ class Compiled:
 
     def verify(self, everything: bool) -> None:
         recorded = self._trace
-        is_due = recorded and (everything or recorded.guards) and not recorded.changed()
-        if recorded and is_due and not recorded.same_as(trace(self._function)):
-            raise self._frozen("a Python value that changed after it was compiled")
+        if not recorded or not (everything or recorded.guards) or recorded.changed():
+            return
+        with suppress(NotCompilable):
+            if recorded.same_as(trace(self._function)):
+                return
+        raise self._frozen("a Python value that changed after it was compiled")
 
     def eagerly(self, times: int) -> None:
         for _ in range(times):

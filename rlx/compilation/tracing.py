@@ -4,6 +4,7 @@ The record is both what gets compiled and the key of the cache, so an edit anywh
 that a function runs gives another key. `make_fx` would do, but importing it takes seconds.
 """
 
+import gc
 import operator
 import pickle
 import random
@@ -72,6 +73,7 @@ def _record(function: Callable[[], Any]) -> Trace:
         with (
             _forked_generators(),
             torch.compiler._compile_session_context(),  # `torch.optim` then keeps to tensors
+            without_garbage_collection(),  # whose callbacks would pass for the function's code
             _StayInTensors(),
             recorder,
             watch(function) as guards,
@@ -99,6 +101,17 @@ def undone(recorded: Trace) -> Iterator[None]:
     finally:
         for tensor, original in zip(recorded.written, originals, strict=True):
             tensor.copy_(original)
+
+
+@contextmanager
+def without_garbage_collection() -> Iterator[None]:
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _forked_generators() -> Any:

@@ -28,10 +28,19 @@ from rlx.tensor_envs import TensorVectorEnv
 def training_envs(
     run: RunConfig, steps: int, device: torch.device, info_keys: Sequence[str], masks: bool
 ) -> VectorEnv:
+    _require_room(steps, run.env.num_envs, 0)
     if run.env.simulator == "tensor":
         return TensorVectorEnv(run.env, steps, device, info_keys)
     unmasked = None if masks else Observations.of(check_env(run.env)[0].space)
     return make_vector_env(run.env, info_keys, unmasked)
+
+
+def _require_room(steps: int, envs: int, bytes_each: int) -> None:
+    require_memory(
+        steps * envs * (bytes_each + 200),
+        f"A rollout of {steps:,} steps × {envs:,} envs",
+        "Lower algorithm.rollout_steps or env.num_envs.",
+    )
 
 
 class Collector:
@@ -51,11 +60,7 @@ class Collector:
         self._device, width = network.weights.device, envs.num_envs
         # Vectors are also held normalised, and packed beside their targets.
         floats = 3 * envs.observations.vector_size + 12 * network.head.outputs + network.state_size
-        require_memory(
-            self._steps * width * (envs.observations.bytes_each + 4 * floats + 200),
-            f"A rollout of {self._steps:,} steps × {width:,} envs",
-            "Lower algorithm.rollout_steps or env.num_envs.",
-        )
+        _require_room(self._steps, width, envs.observations.bytes_each + 4 * floats)
         envs.start(seeding.training_seeds(run.seed, "envs", width))
         vectors, *images = envs.inputs
         self._state = self._zeros(width, network.state_size)

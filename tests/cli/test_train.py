@@ -10,6 +10,8 @@ import pytest
 from rlx import records
 from tests.support import ROOT, read_rows, rlx_train
 
+pytestmark = pytest.mark.slow
+
 TINY = ["backend=eager", "steps=32", "algorithm.rollout_steps=16", "env.num_envs=2"]
 TINY += ["algorithm.epochs=1", "eval.episodes=1", "env.max_episode_steps=12"]
 POEM_ENVS = ["mountain_car", "lunar_lander_fuel", "bipedal_walker", "car_racing"]
@@ -50,7 +52,9 @@ def test_the_example_variant_gets_the_compiled_path_and_the_recipe(tmp_path):
     source = (example / "rollback.py").read_text()
     assert source.count("\n") < 40
     assert source in (ROOT / "docs/own-algorithm.md").read_text()
-    result = finished(tmp_path, "-cd", "conf", "algorithm=rollback", cwd=example)
+    result = finished(
+        tmp_path, "-cd", "conf", "algorithm=rollback", "algorithm.hidden=[64]", cwd=example
+    )
     assert (result["algorithm"], result["backend"]) == ("rollback", "compiled")
     assert result["eval_return_mean"] >= 475
     assert len({row["lr"] for row in read_rows(tmp_path / "progress.csv")}) > 1

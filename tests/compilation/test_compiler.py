@@ -1,3 +1,4 @@
+import gc
 import itertools
 import json
 import os
@@ -67,6 +68,7 @@ def test_the_fast_product_is_the_matrix_product_for_any_shape(transposed):
 )
 def test_compiled_matches_eager(env, config):
     settings = {"entropy_coef": 0.01, "lr_schedule": "linear"}
+    settings |= {} if config is PPOConfig else {"hidden": [16]}  # which builds sooner
     eager, compiled = (
         learner_for(small_run(env, config, backend=backend, **settings))
         for backend in ("eager", "auto")
@@ -86,6 +88,15 @@ def test_a_change_that_no_guard_sees_stops_the_run_before_it_finishes(monkeypatc
     monkeypatch.setenv("FACTOR", "2")
     with pytest.raises(TrainingError, match=r"self\.state"):
         learner.iterate()
+
+
+def test_the_garbage_collectors_callbacks_are_not_taken_for_the_functions_effects():
+    collections = []
+    gc.callbacks.append(lambda *_: collections.append(None))
+    try:
+        assert not trace(lambda: [[] for _ in range(100_000)]).graph.find_nodes(op="placeholder")
+    finally:
+        gc.callbacks.pop()
 
 
 def test_a_loss_that_cannot_be_compiled_runs_eagerly(caplog):

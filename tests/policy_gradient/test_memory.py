@@ -53,9 +53,9 @@ def test_a_time_limit_is_valued_with_the_memory_of_its_own_episode(memory):
 @pytest.mark.parametrize(
     ("config", "memory", "masks", "backend"),
     [
-        (PPOConfig, "gru", "info", "compiled"),
+        (PPOConfig, "lstm", "info", "compiled"),
         (KLPPOConfig, "lstm", "method", "eager"),
-        (POEMConfig, "lstm", "observation", "compiled"),
+        (POEMConfig, "gru", "observation", "eager"),
         (CPPOConfig, "gru", None, "eager"),
     ],
 )

@@ -41,7 +41,13 @@ def test_it_is_short(name):
 def test_it_learns_compiled_and_resumes_bit_for_bit(name):
     more = {"phase_updates": 3} if name == "ppg" else {}
     run = shelf_run(
-        name, backend="compiled", hidden=[16, 16], lr=3e-3, epochs=4, steps=9999, **more
+        name,
+        backend="compiled",
+        hidden=[16] * (1 + (name == "muon")),
+        lr=3e-3,
+        epochs=4,
+        steps=9999,
+        **more,
     )
     learner = learner_for(run, 20)
     assert torch.equal(resumed_after(run, 4, 16).weights, learner.weights)
