@@ -16,13 +16,20 @@ ROLLOUT = 2048
 answers = os.fdopen(os.dup(1), "w")
 os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # RLtools prints its progress
 # Its modules are linked against this library, which may lie off the loader's path.
-ctypes.CDLL("/".join(sysconfig.get_config_vars("LIBDIR", "INSTSONAME")), ctypes.RTLD_GLOBAL)
+ctypes.CDLL("{LIBDIR}/libpython{VERSION}.so".format_map(sysconfig.get_config_vars()))
+
+
+def make(env_id: str) -> gym.Env:
+    """RLtools insists on these bounds. A wrapper that rescaled actions would cost it time."""
+    env = gym.make(env_id)
+    env.action_space = gym.spaces.Box(-1, 1, env.action_space.shape)
+    return env
 
 
 @functools.cache
 def compiled(env_id: str, envs: int) -> Any:
     return PPO(
-        lambda: gym.make(env_id),
+        lambda: make(env_id),
         enable_evaluation=False,
         interface_name=f"{env_id.partition('-')[0]}_{envs}",
         N_ENVIRONMENTS=envs,
