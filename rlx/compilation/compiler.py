@@ -25,7 +25,7 @@ class Compiler:
     def __init__(self, requested: str, device: torch.device) -> None:
         self.requested, self.device = requested, device
         self.backend = "eager" if requested == "eager" else "compiled"
-        self.seconds = 0.0  # spent on builds
+        self.seconds = 0.0  # spent on tracing and building
         self._bound: list[Compiled] = []
 
     def bind(self, function: Callable[[], Any], name: str) -> Compiled:
@@ -38,7 +38,6 @@ class Compiler:
             compiled.verify(everything)
 
     def program(self, recorded: Trace, name: str) -> Program:
-        started = time.perf_counter()
         try:
             if self.device.type == "cuda":
                 return cuda_program(recorded)
@@ -47,8 +46,6 @@ class Compiler:
             raise
         except Exception as error:  # a cache that cannot be written, or a changed private API
             raise NotCompilable(f"{type(error).__name__}: {str(error).strip()[:400]}") from error
-        finally:
-            self.seconds += time.perf_counter() - started
 
     def fall_back(self, name: str, reason: NotCompilable) -> None:
         if self.requested == "compiled":
@@ -76,6 +73,7 @@ class Compiled:
             return self.eagerly
         changed = None if self._trace is None else self._trace.changed()
         if self._trace is None or changed:
+            started = time.perf_counter()
             try:
                 recorded = trace(self._function)
                 self._forms.add(recorded.text)
@@ -85,6 +83,7 @@ class Compiled:
             except NotCompilable as reason:
                 self._compiler.fall_back(self._name, reason)
                 self._is_eager, self._program, self._trace = True, self.eagerly, None
+            self._compiler.seconds += time.perf_counter() - started
         return self._program
 
     def forget(self) -> None:

@@ -15,17 +15,9 @@ SHORT_SUM = 1024
 VECTOR_WIDTH = 16  # a loop with a remainder runs several times slower
 
 # Eigen's minimax approximation of tanh: x·P(x²)/Q(x²), highest power first.
-_TANH_LIMIT = 7.9053111
-_TANH_P = (
-    -2.76076847742355e-16,
-    2.00018790482477e-13,
-    -8.60467152213735e-11,
-    5.12229709037114e-08,
-    1.48572235717979e-05,
-    6.37261928875436e-04,
-    4.89352455891786e-03,
-)
-_TANH_Q = (1.19825839466702e-06, 1.18534705686654e-04, 2.268434632439e-03, 4.89352518554385e-03)
+_TANH_LIMIT = 8.01773357
+_TANH_P = (1.394553628e-8, 2.102733560e-5, 3.520756727e-3, 1.340216100e-1, 1.0)
+_TANH_Q = (8.015776984e-7, 3.326951409e-4, 2.597254514e-2, 4.673548340e-1, 1.0)
 
 
 def rational_tanh(x: Tensor) -> Tensor:

@@ -247,7 +247,7 @@ class PolicyGradient(Learner):
         for step in reversed(self._steps):
             terms = step.terms.means()
             step.terms.clear()
-            if not math.isfinite(terms.get("loss", 0)) or not self.weights.sum().isfinite():
+            if not math.isfinite(terms.get("loss", 0)) or not math.isfinite(self.weights.sum()):
                 listed = ", ".join(f"{name} {value:.3g}" for name, value in terms.items())
                 raise TrainingError(
                     f"The loss diverged in the update at step {self.env_steps:,} ({listed}). Try a "
@@ -258,10 +258,9 @@ class PolicyGradient(Learner):
                 terms = {names[name]: value for name, value in terms.items()}
             metrics |= terms
         if batch := self.main_step.minibatches.stored:
-            errors, returns = batch.returns - batch.old_values, batch.returns
-            metrics["explained_variance"] = float(
-                1 - errors.var(correction=0) / returns.var(correction=0)
-            )
+            returns, values = (x.numpy(force=True) for x in (batch.returns, batch.old_values))
+            unexplained = float((returns - values).var()) / (float(returns.var()) or math.nan)
+            metrics["explained_variance"] = 1 - unexplained
         if len(log_std := self.network.log_std(self.weights)):
             metrics["action_std"] = float(log_std.exp().mean())
         return metrics

@@ -6,7 +6,7 @@ A compiled step reads that memory, so it does not depend on the rollout's length
 import copy
 import math
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -138,18 +138,16 @@ class Minibatches:
         }
         return True
 
-    def epoch(self, generator: np.random.Generator) -> Iterator[None]:
+    def epoch(self, generator: np.random.Generator) -> Iterator[Any]:
         """Loads each minibatch in turn. The last one is filled up from the first."""
         total, count = self._sequences.shape[1], self._count
         order = np.resize(generator.permutation(total), (-(-total // count), count))
-        loaders = [
-            (_loader(source, self._loaded[name]), slice(count if name == STATE else None))
+        rows = self._sequences[:, order].swapaxes(0, 1).reshape(len(order), -1)
+        loads = [
+            _loads(source, self._loaded[name], rows[:, :count] if name == STATE else rows)
             for name, source in self._sources.items()
         ]
-        for rows in self._sequences[:, order].swapaxes(0, 1).reshape(len(order), -1):
-            for load, part in loaders:
-                load(rows[part])
-            yield
+        return zip(*loads, strict=True)
 
     def current(self) -> Batch:
         tensors = dict(self._loaded)
@@ -175,10 +173,10 @@ def _as_rows(batch: Batch) -> tuple[tuple[int, ...], dict[str, Tensor]]:
     return shape, {name: x.detach().flatten(0, 1) for name, x in tensors.items()}
 
 
-def _loader(stored: Tensor, loaded: Tensor) -> Callable[[np.ndarray], Any]:
-    """A function that copies the given rows. NumPy's call costs a quarter of PyTorch's."""
+def _loads(stored: Tensor, loaded: Tensor, minibatches: np.ndarray) -> Iterator[Any]:
+    """Copies each minibatch's rows in turn. NumPy's call costs a quarter of PyTorch's."""
     if stored.is_cpu:
-        return partial(stored.numpy().take, axis=0, out=loaded.numpy(), mode="clip")
-    return lambda rows: torch.index_select(
-        stored, 0, torch.from_numpy(rows).to(stored.device), out=loaded
-    )
+        take, into = stored.numpy().take, loaded.numpy()
+        return map(take, minibatches, repeat(0), repeat(into), repeat("clip"))
+    rows = torch.from_numpy(minibatches).to(stored.device)
+    return (torch.index_select(stored, 0, each, out=loaded) for each in rows)
