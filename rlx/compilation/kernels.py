@@ -79,7 +79,10 @@ def converted(x: Tensor, **options: Any) -> Tensor:
 
 def _is_small(left: Tensor, right: Tensor) -> bool:
     sizes = left.numel(), right.numel(), len(left) * right.shape[1]
-    return left.dtype == torch.float32 and 0 < min(sizes) <= max(sizes) <= SMALL_MATRIX
+    # A step of a recurrent layer has few rows, and its gradient a short sum.
+    is_thin = min(left.shape) < SUMS_AT_ONCE and (right.T.is_contiguous() or len(right) < 8)
+    limit = SMALL_MATRIX * (4 if is_thin else 1)
+    return left.dtype == torch.float32 and 0 < min(sizes) <= max(sizes) <= limit
 
 
 def _stored(x: Tensor) -> Tensor:
