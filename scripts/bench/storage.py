@@ -45,7 +45,7 @@ def evaluation_row(folder: Path, episodes: int, bare: float) -> Row:
 
 def measure() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
-        for name, steps, sizes in [("cartpole", 50_000, (15, 1500)), ("asterix", 1, (2, 10))]:
+        for name, steps, sizes in [("cartpole", 50_000, (15, 1500)), ("asterix", 1, ())]:
             run, folder = composed(f"env={name}", f"steps={steps}", *BRIEF), Path(scratch, name)
             rlx.train(run, folder, quiet=True)
             yield from checkpoint_rows(folder)
