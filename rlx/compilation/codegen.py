@@ -84,6 +84,11 @@ def generate(recorded: Trace) -> Code:
 
 
 def _split(module: str) -> Code:
+    if torch.backends.cpu.get_cpu_capability() == "AVX2":
+        # Inductor's own wrapper misses this specialisation, and transposes number by number.
+        eight = "static_cast<int64_t>(8)"
+        wrapped = f"transpose_mxn<float,{eight},{eight},false>"
+        module = module.replace(wrapped, "at::vec::transpose_mxn<float, 8, 8>")
     kernels, names, caller = [], [], ""
     for statement in ast.parse(module).body:
         match statement:

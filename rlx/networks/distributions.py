@@ -122,11 +122,7 @@ class Categorical(Distribution):
     """Independent choices, from logits (n, components, choices)."""
 
     def __init__(self, logits: Tensor) -> None:
-        self.logits = logits
-
-    @property
-    def log_probs(self) -> Tensor:
-        return self.logits.log_softmax(-1)
+        self.logits, self.log_probs = logits, logits.log_softmax(-1)
 
     @override
     def log_prob(self, actions: Tensor) -> Tensor:
@@ -135,14 +131,12 @@ class Categorical(Distribution):
 
     @override
     def entropy(self) -> Tensor:
-        log_probs = self.log_probs
-        return -(log_probs.exp() * log_probs).sum((-2, -1))
+        return -(self.log_probs.exp() * self.log_probs).sum((-2, -1))
 
     @override
     def kl(self, other: Self) -> Tensor:
         """From log-probabilities, so that it is finite when one underflows."""
-        log_probs = self.log_probs
-        return (log_probs.exp() * (log_probs - other.log_probs)).sum((-2, -1))
+        return (self.log_probs.exp() * (self.log_probs - other.log_probs)).sum((-2, -1))
 
     @override
     def sample(self, noise: Tensor) -> Tensor:

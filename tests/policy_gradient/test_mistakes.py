@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from rlx.errors import RlxError, TrainingError
+from rlx.networks.distributions import Categorical
 from rlx.networks.network import Network
 from rlx.policy_gradient.ppo import PPO
 from tests.probes import advanced, learner_for, probe, resumed_after, small_run
@@ -160,8 +161,7 @@ def test_parameters_that_nothing_would_train_or_save_are_an_error(variant):
 class Warmer(Network):
     def policy_and_value(self, weights, inputs):
         policy, values = super().policy_and_value(weights, inputs)
-        policy.logits = policy.logits / 2
-        return policy, values
+        return Categorical(policy.logits / 2), values
 
 
 class OtherTrainingPass(PPO):
