@@ -219,6 +219,7 @@ class PolicyGradient(Learner):
         self.updates += 1
         if is_checked:
             self._parts.refuse_latecomers()
+        if self.updates in (16, 512):  # seldom, as a trace takes as long as a few small updates
             self._compiler.verify(everything=False)
         self.backend = self._compiler.backend
         self.build_seconds += self._compiler.seconds - built

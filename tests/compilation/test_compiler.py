@@ -87,7 +87,7 @@ def test_a_change_that_no_guard_sees_stops_the_run_before_it_finishes(monkeypatc
     learner = learner_for(run, 3)
     monkeypatch.setenv("FACTOR", "2")
     with pytest.raises(TrainingError, match=r"self\.state"):
-        learner.iterate()
+        learner.finish(None)
 
 
 def test_the_garbage_collectors_callbacks_are_not_taken_for_the_functions_effects():
