@@ -1,4 +1,4 @@
-# The settings that all PPO variants share. None of them changes the compiled update.
+# The settings that all PPO variants share. None of them needs another build.
 defaults:
   - /schema/tuning@_here_
   - _self_
