@@ -176,7 +176,7 @@ def _as_rows(batch: Batch) -> tuple[tuple[int, ...], dict[str, Tensor]]:
 def _loads(stored: Tensor, loaded: Tensor, minibatches: np.ndarray) -> Iterator[Any]:
     """Copies each minibatch's rows in turn. NumPy's call costs a quarter of PyTorch's."""
     if stored.is_cpu:
-        take, into = stored.numpy().take, loaded.numpy()
-        return map(take, minibatches, repeat(0), repeat(into), repeat("clip"))
+        take: Any = stored.numpy().take
+        return map(take, minibatches, repeat(0), repeat(loaded.numpy()), repeat("clip"))
     rows = torch.from_numpy(minibatches).to(stored.device)
     return (torch.index_select(stored, 0, each, out=loaded) for each in rows)
