@@ -4,7 +4,7 @@
 defaults:
   - override /env: alien_ram
   - override /recipe: plain
-  - override /seeds: three
+  - override /seeds: ten
   - _self_
 
 episodes: 1200

@@ -26,8 +26,8 @@ class Extent(NamedTuple):
 
 
 ENVS = {
-    "alien_ram": Extent(1200, 3, 100),
-    "space_invaders_ram": Extent(1000, 3, 100),
+    "alien_ram": Extent(1200, 10, 100),
+    "space_invaders_ram": Extent(1000, 10, 100),
     "asterix": Extent(1200, 3, 100),
     "enduro": Extent(1200, 3, 20),
 }
