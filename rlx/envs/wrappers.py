@@ -5,8 +5,8 @@ from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
-from PIL import Image
 
+from rlx.envs.frames import grey_square
 from rlx.errors import RlxError
 
 Step = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
@@ -141,8 +141,7 @@ class GreyFrames(gym.ObservationWrapper):
         self.observation_space = gym.spaces.Box(0, 255, (size, size), np.uint8)
 
     def observation(self, observation: np.ndarray) -> np.ndarray:
-        grey = Image.fromarray(observation).convert("L")
-        return np.asarray(grey.resize((self.size, self.size), Image.Resampling.BOX))
+        return grey_square(observation, self.size)
 
 
 def wrappers_of(env: Any) -> Iterator[Any]:
