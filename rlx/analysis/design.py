@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ MOST_SEEDS = 25
 class Design:
     looks: list[int] = field(default_factory=list)  # the seed counts at which it may stop
     tuned: dict[str, list[str]] = field(default_factory=dict)  # run folder: the searched keys
+    recipes: dict[str, str] = field(default_factory=dict)  # of the run folders, if they were swept
 
 
 def looks(most: int = MOST_SEEDS, batch: int = BATCH) -> list[int]:
@@ -38,11 +39,18 @@ def record_tuned(sweep: Path, runs: Iterable[Path], keys: Iterable[str]) -> None
     _write(sweep, replace(design, tuned=design.tuned | dict.fromkeys(names, sorted(keys))))
 
 
+def record_recipes(sweep: Path, recipes: Mapping[str, str]) -> None:
+    """A run stores only settings, and a recipe is a far shorter label than they are."""
+    design = read_design(sweep)
+    _write(sweep, replace(design, recipes={**design.recipes, **recipes}))
+
+
 def read_design(sweep: Path) -> Design:
     path = sweep / DESIGN
     try:
         stored = json.loads(path.read_bytes())
-        return Design([int(count) for count in stored["looks"]], dict(stored["tuned"]))
+        looks = [int(count) for count in stored["looks"]]
+        return Design(looks, dict(stored["tuned"]), dict(stored["recipes"]))
     except FileNotFoundError:
         return Design()
     except (ValueError, KeyError, TypeError) as error:

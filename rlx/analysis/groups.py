@@ -149,11 +149,26 @@ def _variants(algorithm: str, runs: list[Run]) -> Iterator[tuple[str, Traits, li
         marks = [f"source={tool}"] * (is_imported and len(tools) > 1) + ["tuned"] * is_tuned
         parts = [
             (settings | code, same_code)
-            for settings, alike in _split(members, _settings_and_history)
+            for settings, alike in _by_settings(members)
             for code, same_code in _split(alike, _code)
         ]
         labels = _labels(algorithm, [swept for swept, _ in parts], marks)
         yield from ((label, *part) for label, part in zip(labels, parts, strict=True))
+
+
+def _by_settings(runs: list[Run]) -> Sequence[tuple[dict[str, str], list[Run]]]:
+    """A swept recipe's name stands for all that it sets, alike on every env."""
+    parts = _split(runs, _settings_and_history)
+    recipes = bucket(parts, lambda part: max(run.recipe for run in part[1]))
+    if "" in recipes or len(recipes) == 1:
+        return parts
+    return [
+        ({"recipe": recipe} | settings, alike)
+        for recipe in sorted(recipes, key=lambda name: (name != "plain", name))  # the baseline
+        for settings, alike in _split(
+            [run for _, members in recipes[recipe] for run in members], _settings_and_history
+        )
+    ]
 
 
 def _labels(name: str, siblings: Sequence[Traits], marks: Sequence[str] = ()) -> list[str]:

@@ -123,9 +123,14 @@ class _Loader:
         real = folder.resolve()
         for above in real.parents:
             design = self._design(above)
-            if design.looks or design.tuned:
-                tuned = design.tuned.get(real.relative_to(above).as_posix(), run.tuned)
-                run = copy.replace(run, looks=(*run.looks, *design.looks), tuned=tuple(tuned))
+            if design.looks or design.tuned or design.recipes:
+                name = real.relative_to(above).as_posix()
+                run = copy.replace(
+                    run,
+                    looks=(*run.looks, *design.looks),
+                    tuned=tuple(design.tuned.get(name, run.tuned)),
+                    recipe=design.recipes.get(name, run.recipe),
+                )
         if any((above / STUDY).exists() for above in real.parents[:4]) and not run.tuned:
             caution = (
                 "These are a tuning study's trials, whose settings were chosen on these same "

@@ -53,6 +53,7 @@ class Run:
     cautions: tuple[str, ...] = ()  # for each comparison that the run is in
     looks: tuple[int, ...] = ()  # the seed counts at which its sweep could have stopped
     tuned: tuple[str, ...] = ()  # the keys whose values a search chose
+    recipe: str = ""  # if its sweep had several
 
     @property
     def settings(self) -> Mapping[str, Any]:

@@ -47,6 +47,8 @@ def run_arms(composer: Composer, jobs: Mapping[Arm, list[Job]]) -> Analysis | No
     sweep, settings = composer.folder, composer.settings
     stale = _other_seeds_of_other_code(sweep, jobs)
     grid = _Grid(composer, [*stale, *_by_seed(jobs.values())])
+    if not settings.dry_run:
+        _record_recipes(sweep, jobs)
     if stale:
         grid.run(stale)
     if planning.has_auto_seeds(composer):
@@ -104,6 +106,19 @@ def check_question(composer: Composer, arms: Sequence[RunConfig]) -> None:
         raise RlxError(
             "seeds=auto stops at a verdict, so it needs two algorithms or settings to compare."
         )
+
+
+def _record_recipes(sweep: Path, jobs: Mapping[Arm, list[Job]]) -> None:
+    recipes = {
+        job.folder.name: arm.lines["recipe"].removeprefix("recipe=")
+        for arm, each in jobs.items()
+        for job in each
+        if "recipe" in arm.swept
+    }
+    if recipes:
+        from rlx.analysis.design import record_recipes  # takes seconds to import
+
+        record_recipes(sweep, recipes)
 
 
 def _other_seeds_of_other_code(sweep: Path, jobs: Mapping[Arm, list[Job]]) -> list[Job]:

@@ -8,6 +8,9 @@ import pytest
 
 import rlx
 from rlx import records
+from rlx.analysis.baselines import pair_with_baseline
+from rlx.analysis.groups import group_runs
+from rlx.analysis.loading import load
 from rlx.config import EnvConfig, GAConfig, POEMConfig, PPOConfig, RunConfig
 from rlx.run.default_recipe import with_default_recipe
 from tests.support import ROOT, rlx_train
@@ -101,3 +104,6 @@ def test_a_sweep_gives_it_to_envs_without_a_file(tmp_path):
         ("cartpole", False),
         ("cartpole", False),
     ]
+    groups, _ = group_runs(load([tmp_path], [], None).runs)
+    pairs = {(baseline.label, other.label) for baseline, other in pair_with_baseline(groups)}
+    assert pairs == {("ppo (recipe=plain)", "ppo (recipe=best)")}
