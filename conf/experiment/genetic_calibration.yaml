@@ -1,0 +1,15 @@
+# @package _global_
+# Finds the paper's regime from the plain GA alone, on seeds of its own. The paper's baseline "often
+# takes longer than 500 generations" but does not always fail, so the rule is: the mutation scale
+# at which the share of runs that reach a top score of 0.78 is nearest a half, and of equals the
+# largest.
+defaults:
+  - genetic_fig5
+  - _self_
+
+hydra:
+  sweeper:
+    seeds: range(100, 110)
+    params:
+      algorithm: ga
+      algorithm.mutation_scale: 0.02,0.035,0.05,0.1,0.2
