@@ -7,7 +7,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 INSTALLED := .venv/.installed-$(shell $(PYTHON) -c \
 	'import sys, zlib; print(zlib.crc32(sys.version.encode()))')
 
-.PHONY: setup lock train test quick lint bench papers paper-genetic paper-poem paper-cppo
+.PHONY: setup envpool lock train test quick lint bench papers paper-genetic paper-poem paper-cppo
 
 setup: $(INSTALLED)
 
@@ -48,6 +48,12 @@ PAPER_OPTIONS = --scale '$(SCALE)' $(if $(ENVS),--envs '$(ENVS)') $(if $(JOBS),-
 	$(if $(OUT),--out '$(OUT)') $(if $(PUBLISH),--publish)
 
 papers: paper-genetic paper-poem paper-cppo
+
+# CarRacing's protocol runs on EnvPool, which is too large for `setup`.
+paper-poem: $(if $(findstring car_racing,$(or $(ENVS),car_racing)),envpool)
+
+envpool: setup
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraints requirements.lock envpool
 
 paper-genetic paper-poem paper-cppo: paper-%: setup
 	$(BIN)/python -m scripts.papers $* $(PAPER_OPTIONS)

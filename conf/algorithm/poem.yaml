@@ -2,6 +2,5 @@
 defaults:
   - /schema/poem@_here_
   - optional /recipe/ppo@_global_: ${recipe}/${env}
-  - optional /recipe/poem/any_env@_global_: ${recipe}
   - optional /recipe/poem@_global_: ${recipe}/${env}
   - _self_

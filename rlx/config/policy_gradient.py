@@ -54,8 +54,9 @@ class POEMConfig(PPOConfig):
     sigma_max: NonNegative = 0.01
     ema_decay: Fraction = 0.99
     diversity_coef: NonNegative = 0.1
-    diversity_limit: Positive | None = None  # a divergence above it earns no more bonus
-    candidates: Count = 1
+    # Without a limit, a continuous policy can earn the bonus by running away from its own average.
+    diversity_limit: Positive | None = 0.02
+    candidates: Annotated[int, Field(ge=0)] = 1
     kl_estimate: Literal["exact", "sampled"] = "exact"
     score: Literal["total", "policy"] = "total"
 

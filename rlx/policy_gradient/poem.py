@@ -106,3 +106,10 @@ class POEM(PPO):
             "mutations_tried": int(self.state.tried),
             "mutations_accepted": int(self.state.accepted),
         }
+
+
+class DetachedPOEM(POEM):
+    """The authors' code passes no gradient through the bonus, which then only judges mutations."""
+
+    def divergence(self, policy: Distribution, batch: Batch) -> Tensor:
+        return super().divergence(policy, batch).detach()

@@ -32,6 +32,8 @@ class StoredRun:
     def read(cls, folder: Path) -> Self:
         config = records.read_config(folder)
         config.get("env", {}).setdefault("simulator", "gymnasium")  # the only one at first
+        if "sigma_max" in config.get("algorithm", {}):  # POEM's bonus had no bound at first
+            config["algorithm"].setdefault("diversity_limit", None)
         return cls(folder, config, _result(folder))
 
     @property

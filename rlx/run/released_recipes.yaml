@@ -70,13 +70,13 @@ ppo:
 poem:
   any:
     - {algorithm: {diversity_limit: 0.02}}
-    - {}
+    - {algorithm: {diversity_limit: null}}
   lunar_lander:
     - {algorithm: {diversity_limit: 0.02, delta: 0.006, sigma_min: 0.0003, sigma_max: 0.003}}
-    - {algorithm: {delta: 0.0015, sigma_min: 0.0003, sigma_max: 0.003}}
+    - {algorithm: {diversity_limit: null, delta: 0.0015, sigma_min: 0.0003, sigma_max: 0.003}}
   lunar_lander_fuel:
     - {algorithm: {diversity_limit: 0.02, delta: 0.006, sigma_min: 0.0003, sigma_max: 0.003}}
-    - {algorithm: {delta: 0.0015, sigma_min: 0.0003, sigma_max: 0.003}}
+    - {algorithm: {diversity_limit: null, delta: 0.0015, sigma_min: 0.0003, sigma_max: 0.003}}
 ga:
   any:
     - {algorithm: {generations: 30, episodes: 3, shared_seeds: true, bias: true,

@@ -53,6 +53,8 @@ def run_config(composed: DictConfig, given: Collection[str] | None = None) -> Ru
     if given is None:
         return config
     config = config.with_given(given)
+    if "algorithm.diversity_limit" not in given:  # stored runs of recipe=plain may have none
+        config.algorithm.model_fields_set.discard("diversity_limit")
     if _load(f"recipe/ppo/best/{HydraConfig.get().runtime.choices.get('env')}"):
         return config
     from rlx.run.default_recipe import with_default_recipe  # imports Gymnasium

@@ -6,12 +6,10 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from rlx import records, seeding
-from rlx.config import CPPOConfig, EnvConfig
-from rlx.envs.make import make_env
-from rlx.envs.wrappers import score_of
+from rlx import records
+from rlx.config import CPPOConfig
 from rlx.policy_gradient.fragments import evaluate_policy_distribution
-from scripts.papers.protocol import ROOT, Outcome, Run, Study, runs_in
+from scripts.papers.protocol import ROOT, Outcome, Run, Study, random_policy, runs_in
 
 ALGORITHMS = ("ppo", "kl_ppo", "cppo")
 POINTS = 60  # kept of each curve
@@ -34,7 +32,6 @@ ENVS = {
 _FEW = ("env.num_envs=2", "eval.episodes=1")
 _SMOKE = (*_FEW, "env.max_episode_steps=8", "algorithm.rollout_steps=32", "algorithm.epochs=1")
 SMALLER = {
-    "reduced": {"asterix": Extent(200, 2, 100), "enduro": Extent(24, 2, 20, ("eval.episodes=2",))},
     "quick": {
         "alien_ram": Extent(60, 2, 20, ("eval.episodes=1",)),
         "space_invaders_ram": Extent(60, 2, 20, ("eval.episodes=1",)),
@@ -44,7 +41,7 @@ SMALLER = {
     "smoke": dict.fromkeys(ENVS, Extent(24, 2, 2, _SMOKE)),
 }
 # Of a training episode on one core.
-SECONDS = {"alien_ram": 0.5, "space_invaders_ram": 0.3, "asterix": 2, "enduro": 20}
+SECONDS = {"alien_ram": 0.5, "space_invaders_ram": 0.3, "asterix": 1, "enduro": 9}
 
 
 def extent_of(study: Study) -> Extent:
@@ -66,15 +63,14 @@ def run(study: Study) -> Outcome:
         *(f"seed=range({extent.seeds})", *extent.changes),
     )
     runs = list(runs_in(sweep))
-    env = EnvConfig.parse(records.read_config(runs[0].folder)["env"])
     tables = {
         "seeds": pd.DataFrame(_summary(run, extent.episodes) for run in runs),
         "rewards": pd.concat(_reward_curve(run, extent.episodes) for run in runs),
         "losses": pd.concat(map(_loss_curve, runs)),
-        "random": _random_policy(env, extent.random_episodes),
+        "random": random_policy(runs[0], extent.random_episodes),
     }
     words = f"{extent.seeds} seeds of {extent.episodes:,} episodes for each algorithm"
-    return Outcome(tables, runs, words, extent == ENVS[study.env])
+    return Outcome(tables, runs, words)
 
 
 def printed_thresholds() -> CPPOConfig:
@@ -119,16 +115,3 @@ def _reward_curve(run: Run, episodes: int) -> pd.DataFrame:
 def _loss_curve(run: Run) -> pd.DataFrame:
     losses = run.read(records.PROGRESS)[["episodes", "loss"]]
     return _block_means(losses).round(4).assign(**run.labels)
-
-
-def _random_policy(config: EnvConfig, episodes: int) -> pd.DataFrame:
-    with make_env(config) as env:
-        env_seed, action_seed = seeding.evaluation_seeds(0, 2)
-        env.reset(seed=env_seed)
-        env.action_space.seed(action_seed)
-        games = score_of(env).finished
-        while len(games) < episodes:
-            _, _, terminated, truncated, _ = env.step(env.action_space.sample())
-            if terminated or truncated:
-                env.reset()
-    return pd.DataFrame(games, columns=["return", "length"])

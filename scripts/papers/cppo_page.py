@@ -7,19 +7,20 @@ from typing import NamedTuple
 import pandas as pd
 
 from rlx.analysis import stats
-from scripts.papers.cppo import ALGORITHMS, EARLY_SHARE, printed_thresholds
+from scripts.papers.cppo import ALGORITHMS, EARLY_SHARE, ENVS, printed_thresholds
 from scripts.papers.findings import Finding
-from scripts.papers.opening import listed, placements, untested, where_held
+from scripts.papers.opening import envs_with, listed, named, without_verdict
 from scripts.papers.page import (
+    NOT_REPRODUCED,
+    REPRODUCED,
     Claim,
     Page,
     column,
+    difference,
     draw_seeds,
-    interval,
     judge,
     not_run,
     number,
-    p_value,
     place,
 )
 
@@ -46,20 +47,21 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
     page = Page(
         folder,
         "Results: the CPPO paper",
-        [*_opening(claims, findings), *untested(claims)],
+        list(_opening(claims, findings)),
         "Chen, Wong, Long and Sun, *Relative Entropy of Correct Proximal Policy Optimization "
         "Algorithms with Modified Penalty Factor in Complex Environment*. "
         'An "iteration" is read as an episode, and "total reward" as the sum of the raw training '
         "returns. The paper gives no network or PPO settings, so all three algorithms share those "
         "of `conf/experiment/cppo_table1*.yaml`. CPPO runs with rlx's thresholds.",
     )
-    page.claims(
-        claims,
+    page.add(
+        "## Claims",
         "The paper does not say which PPO it compares with, so a comparison counts as reproduced "
         "if CPPO beats either one by Welch's test over seeds at p < 0.05. Few seeds can only show "
         "a large difference, so each has its 95% interval in brackets. The initial stage is the "
         f"first {EARLY_SHARE:.0%} of the episodes.",
     )
+    page.claims(claims)
     page.add(
         "## Table 1",
         "Total reward: the mean ± standard deviation over seeds. The random policy's is its mean "
@@ -87,21 +89,33 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
 
 def _opening(claims: list[Claim], findings: dict[str, Finding]) -> Iterator[str]:
     full = {env: finding.tables["seeds"] for env, finding in findings.items() if finding.is_full}
-    if not full:
-        return
-    yield (
-        f"CPPO's published lead over PPO was tested on {listed(full)}, and held on "
-        f"{listed(where_held(claims, 'total is above'))}; its lower loss held on "
-        f"{listed(where_held(claims, 'loss is lower'))}."
-    )
-    yield placements(claims, "totals of CPPO")
-    totals = {env: column(seeds, "ppo", "total") for env, seeds in full.items()}
-    ratios = [f"{ours.mean() / PUBLISHED[env].ppo:.0f}" for env, ours in totals.items()]
-    yield (
-        f"Our PPO earns {listed(ratios)} times the total of the paper's, so the published gain is "
-        f"over another baseline, and our {min(map(len, totals.values()))} seeds can show only "
-        "a large gain."
-    )
+    gaps = [
+        f"{named([env])} has {count} of the protocol's {ENVS[env].seeds} seeds"
+        for env, seeds in full.items()
+        if (count := seeds["seed"].nunique()) < ENVS[env].seeds
+    ]
+    if full:
+        led, level = (envs_with(claims, "total is above", v) for v in (REPRODUCED, NOT_REPRODUCED))
+        outcomes = [f"CPPO earned significantly more than PPO on {named(led)}"] * bool(led)
+        outcomes += [f"CPPO's published lead over PPO did not hold on {named(level)}"] * bool(level)
+        lower = envs_with(claims, "loss is lower", REPRODUCED)
+        yield f"{'; '.join(outcomes)}, and its lower loss held on {named(lower, 'no game')}."
+        totals = {env: column(seeds, "ppo", "total") for env, seeds in full.items()}
+        most = max(
+            stats.welch(totals[env], column(seeds, "cppo", "total")).high / totals[env].mean()
+            for env, seeds in full.items()
+        )
+        least = min(PUBLISHED[env].cppo / PUBLISHED[env].ppo - 1 for env in full)
+        yield (
+            f"Our intervals leave room for a gain of up to {most:.0%} over clipped PPO, where the "
+            f"paper reports {least:.0%} or more."
+        )
+        ratios = [f"{ours.mean() / PUBLISHED[env].ppo:.0f}" for env, ours in totals.items()]
+        yield (
+            f"The baselines differ: on these games our PPO earns {listed(ratios)} times as much "
+            "as the paper's."
+        )
+    yield from without_verdict([env for env in PUBLISHED if env not in full], gaps)
 
 
 def _against_baselines(seeds: pd.DataFrame, name: str, digits: int, sign: int) -> tuple[str, bool]:
@@ -110,10 +124,7 @@ def _against_baselines(seeds: pd.DataFrame, name: str, digits: int, sign: int) -
     for baseline in ALGORITHMS[:2]:
         values = column(seeds, baseline, name)
         test = stats.welch(values, cppo)
-        gain = (
-            f"{number(cppo.mean() - values.mean(), digits)} {interval(test.low, test.high, digits)}"
-        )
-        words.append(f"minus {baseline}'s, {gain}, {p_value(test.p)}")
+        words.append(f"minus {baseline}'s: {difference(values, cppo, test, digits)}")
         wins |= test.p < stats.ALPHA and sign * test.t < 0
     return "; ".join([number(cppo.mean(), digits), *words]), wins
 

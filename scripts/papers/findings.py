@@ -27,11 +27,12 @@ def store(study: Study, outcome: Outcome, page: Path) -> None:
     for name, table in outcome.tables.items():
         table.to_csv(folder / f"{name}.csv", index=False, float_format="%.6g")
     results = [run.result for run in outcome.runs]
-    scale = "full" if outcome.is_full else study.scale
+    simulators = {run.settings("env")["simulator"] for run in outcome.runs}
     machines = {f"{r['cpu']} ({r.get('device', 'cpu')})" for r in results}
     about = {
-        "scale": scale,
+        "scale": study.scale,
         "runs": outcome.extent,
+        "simulator": ", ".join(sorted(simulators)),
         "command": f"make paper-{study.paper} ENVS={study.env} SCALE={study.scale}",
         "commit": ", ".join(sorted({(r["git_commit"] or "unknown")[:7] for r in results})),
         "hardware": f"{', '.join(sorted(machines))}, one thread a run",

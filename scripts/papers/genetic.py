@@ -1,48 +1,60 @@
-"""The genetic paper's protocol."""
+"""The genetic paper's protocol: where the plain GA is as slow as the paper's, and well set."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from rlx import records
 from scripts.papers.protocol import Outcome, Run, Study, runs_in
 
-ENVS = ("frozen_lake",)
+
+class Regime(NamedTuple):
+    comparison: str  # the experiment that decides the claims
+    grid: str  # the experiment, and its table, over the settings that the paper leaves out
+    seconds: float  # of both, on one core
+
+
+SLOW, WELL_SET = "frozen_lake_slow", "frozen_lake"
+ENVS = {
+    SLOW: Regime("regime", "calibration", 450),
+    WELL_SET: Regime("fig5", "settings", 550),
+}
 NOISY_SOLUTION = 0.78  # the paper's bar, for a score over 100 episodes
 EXACT_SOLUTION = 0.72  # ours, for the champion's true chance of success
 QUANTILES = {"low": 0.0, "q1": 0.25, "median": 0.5, "q3": 0.75, "high": 1.0}
 CURVES = ("top_score", "mean_score", "champion_return")
 
-# What each scale changes in the two experiments, and the seconds that all its runs take.
-_SMOKE = ["seed=0,1", "algorithm.generations=3", "algorithm.episodes=5"]
+# What each scale changes in the comparison and in the grid, and its share of the time.
+_SMOKE = ["algorithm.generations=3", "algorithm.episodes=5", "algorithm.population=10"]
 CHANGES = {
-    "quick": (["seed=range(5)", "algorithm.generations=300"], ["seed=range(3)"]),
-    "smoke": (_SMOKE, [*_SMOKE, "algorithm.population=10", "algorithm.mutation_scale=0.1"]),
+    "full": ([], [], 1),
+    "quick": (["seed=range(5)", "algorithm.generations=300"], ["seed=range(3)"], 0.35),
+    "smoke": ([*_SMOKE, "seed=0,1"], [*_SMOKE, "seed=0", "algorithm.mutation_scale=0.1"], 0.03),
 }
-SECONDS = {"quick": 250, "smoke": 30}
-FULL_SECONDS = 550
 
 
 def seconds(study: Study) -> float:
-    return SECONDS.get(study.scale, FULL_SECONDS)
+    return ENVS[study.env].seconds * CHANGES[study.scale][-1]
 
 
 def run(study: Study) -> Outcome:
-    main_changes, grid_changes = CHANGES.get(study.scale, ([], []))
-    main = list(runs_in(study.sweep("fig5", "experiment=genetic_fig5", *main_changes)))
-    grid = list(runs_in(study.sweep("settings", "experiment=genetic_settings", *grid_changes)))
-    seeds, settings = (pd.DataFrame(map(_summary, runs)) for runs in (main, grid))
+    regime, (main_changes, grid_changes, _) = ENVS[study.env], CHANGES[study.scale]
+    grid, main = (
+        list(runs_in(study.sweep(name, f"experiment=genetic_{name}", *changes)))
+        for name, changes in [(regime.grid, grid_changes), (regime.comparison, main_changes)]
+    )
+    tables = {"seeds": pd.DataFrame(map(_summary, main))}
+    tables[regime.grid] = pd.DataFrame(map(_summary, grid))
     extent = "; ".join(
         f"{what}: {table['seed'].nunique()} seeds of {table['generations'].max()} generations"
-        for what, table in [("main", seeds), ("settings", settings)]
+        for what, table in zip(("main", regime.grid), tables.values(), strict=True)
     )
-    tables = {"seeds": seeds, "settings": settings, "curves": _curves(main)}
-    return Outcome(tables, main + grid, extent, study.scale not in CHANGES)
+    return Outcome(tables | {"curves": _curves(main)}, main + grid, extent)
 
 
 def _summary(run: Run) -> dict[str, Any]:
-    progress, config = run.read(records.PROGRESS), records.read_config(run.folder)["algorithm"]
+    progress, config = run.read(records.PROGRESS), run.settings("algorithm")
     last = progress.iloc[-1]
     row = run.labels | {
         "population": config["population"],

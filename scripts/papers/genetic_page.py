@@ -11,13 +11,14 @@ from scipy.stats import rankdata
 from rlx.analysis import stats
 from rlx.analysis.figures import styles_for
 from scripts.papers.findings import Finding
-from scripts.papers.genetic import EXACT_SOLUTION, NOISY_SOLUTION
+from scripts.papers.genetic import ENVS, EXACT_SOLUTION, NOISY_SOLUTION, SLOW, WELL_SET
 from scripts.papers.opening import listed
 from scripts.papers.page import REPRODUCED, Claim, Page, column, judge, number, p_value
 
 BASELINE = "ga"
 MODIFICATIONS = {"ga_msm": "Multi-step mutation", "ga_directed": "Directed crossover"}
 VARIANTS = (BASELINE, *MODIFICATIONS, "ga_msm_directed")
+REGIMES = {SLOW: "In the paper's regime", WELL_SET: "With better settings"}
 TITLES = {
     "mean_score": "population's mean score",
     "top_score": "top score",
@@ -26,74 +27,99 @@ TITLES = {
 
 
 def write(findings: dict[str, Finding], folder: Path) -> str:
-    (finding,) = findings.values()
-    seeds = finding.tables["seeds"]
-    claims = list(_claims(finding))
+    findings = {env: findings[env] for env in ENVS if env in findings}
+    claims = {env: list(_claims(finding)) for env, finding in findings.items()}
     page = Page(
         folder,
         "Results: the genetic paper",
-        list(_opening(claims, finding)),
+        list(_opening(claims, findings)),
         "Faycal and Zito, *Direct Mutation and Crossover in Genetic Algorithms Applied to "
         "Reinforcement Learning Tasks*, on FrozenLake. The paper gives no population or mutation "
-        f"scale. These runs use {seeds['population'][0]} and {seeds['mutation_scale'][0]}, and "
-        "the other assumptions of `recipe=plain` that `docs/genetic.md` lists.",
+        "scale, so the whole protocol runs twice: at settings where the plain GA is as slow as the "
+        "paper's, and at those of `recipe=plain`. The other assumptions are in `docs/genetic.md`.",
     )
-    page.claims(
-        claims,
+    page.add(
+        "## Claims",
         "Each p is from a two-sided Mann–Whitney test over seeds against the plain GA, and each "
         "figure is a median. The last generation's scores are held to the paper's p < 0.01, the "
-        'costs of a solution to p < 0.05. "Often" is read as at least three runs in ten.',
+        'costs of a solution to p < 0.05. "Often" is read as at least three runs in ten. A '
+        f"solution is the paper's: a top score of {NOISY_SOLUTION} in one generation.",
     )
-    _figures(page, finding.tables["curves"])
-
-    page.add("## The last generation")
-    page.table([_last_generation(seeds, variant) for variant in VARIANTS])
-    page.add(
-        "## The cost of a solution",
-        f"By the paper's noisy bar, a top score of {NOISY_SOLUTION} in one generation, "
-        f"and by an exact return of {EXACT_SOLUTION} for that generation's top individual. A run "
-        "that never gets there ranks last.",
-    )
-    page.table([_costs(seeds, variant, bar) for bar in ("noisy", "exact") for variant in VARIANTS])
-    page.add(
-        "## Population and mutation scale",
-        f"Median generations to an exact return of {EXACT_SOLUTION}, with the median exact return "
-        "of the final champion in brackets. These medians rest on few seeds, so read the ranking "
-        "as a trend.",
-    )
-    grid = finding.tables["settings"].groupby(["population", "mutation_scale"])
-    page.table([_ranking(*setting, runs) for setting, runs in grid])
+    for env, finding in findings.items():
+        page.add(f"### {REGIMES[env]}: {_settings(finding)}")
+        page.claims(claims[env])
+    for env, finding in findings.items():
+        page.add(f"## {REGIMES[env]}")
+        _details(page, env, finding)
+    if SLOW in findings:
+        _calibration(page, findings[SLOW].tables["calibration"])
+    if WELL_SET in findings:
+        page.add(
+            "## All variants, by population and mutation scale",
+            f"Median generations to an exact return of {EXACT_SOLUTION}, with the median exact "
+            "return of the final champion in brackets. These medians rest on few seeds, so read "
+            "the ranking as a trend.",
+        )
+        grid = findings[WELL_SET].tables["settings"].groupby(["population", "mutation_scale"])
+        page.table([_ranking(*setting, runs) for setting, runs in grid])
     return page.finish(findings)
 
 
-def _opening(claims: list[Claim], finding: Finding) -> Iterator[str]:
-    if not finding.is_full:
-        yield "There are no verdicts, for want of runs at full scale."
-        return
+def _settings(finding: Finding) -> str:
+    seeds = finding.tables["seeds"]
+    return f"population {seeds['population'][0]}, mutation scale {seeds['mutation_scale'][0]}"
 
-    def held(*words: str) -> str:
-        found = [c.claim for c in claims if c.verdict == REPRODUCED]
-        found = [claim for claim in found if any(word in claim for word in words)]
-        titles = [t.lower() for t in MODIFICATIONS.values() if any(t in claim for claim in found)]
-        return listed(titles, "neither modification")
 
-    yield (
-        f"Solving the task in under 150 generations held for {held('typically solves')}, and doing "
-        f"better than the plain GA held for {held('raises', 'needs fewer')}."
+def _opening(claims: dict[str, list[Claim]], findings: dict[str, Finding]) -> Iterator[str]:
+    full = [env for env, finding in findings.items() if finding.is_full]
+    for env in full:
+        held = [each.claim for each in claims[env] if each.verdict == REPRODUCED]
+
+        def who(words: str, held: list[str] = held) -> str:
+            titles = [t for t in MODIFICATIONS.values() if any(f"{t} {words}" in c for c in held)]
+            return "both modifications" if titles[1:] else listed(titles, "neither").lower()
+
+        costs = column(findings[env].tables["seeds"], BASELINE, "generations_to_noisy")
+        solved = np.isfinite(costs)
+        yield (
+            f"{REGIMES[env]} ({_settings(findings[env])}), the plain GA solves FrozenLake on "
+            f"{solved.sum()} of {len(solved)} seeds."
+        )
+        yield (
+            f"There, the claim of a faster solution held for {who('needs fewer generations')}, "
+            f"and that of a higher final top score for {who('raises the final top')}."
+        )
+    if missing := [f"`{env}`" for env in ENVS if env not in full]:
+        yield f"The test is not complete: there are no full runs for {listed(missing)}."
+
+
+def _details(page: Page, env: str, finding: Finding) -> None:
+    seeds = finding.tables["seeds"]
+    _figures(page, env, finding.tables["curves"])
+    page.add("The last generation:")
+    page.table([_last_generation(seeds, variant) for variant in VARIANTS])
+    page.add(
+        "The cost of a solution, by the paper's noisy bar and by an exact return of "
+        f"{EXACT_SOLUTION} for a generation's top individual. A run that never gets there ranks "
+        "last."
     )
-    plain = np.median(column(finding.tables["seeds"], BASELINE, "generations_to_noisy"))
-    yield (
-        f"The plain GA's median here is {_cost(plain)} generations to a solution, where the "
-        "paper's often needs over 500."
+    page.table([_costs(seeds, variant, bar) for bar in ("noisy", "exact") for variant in VARIANTS])
+
+
+def _calibration(page: Page, runs: pd.DataFrame) -> None:
+    page.add(
+        "## How the paper's regime was chosen",
+        "From the plain GA alone, on seeds that no comparison uses. Each cell counts the runs that "
+        "reached the paper's bar. The paper's baseline often fails within its budget, but not "
+        "always, so the regime is the setting nearest a half.",
     )
-    grid = finding.tables["settings"].groupby(["population", "mutation_scale"])
-    rankings = [_ranking(*setting, runs) for setting, runs in grid]
-    last = [row for row in rankings if row["best first"].endswith(f" {BASELINE}")]
-    scales = listed(dict.fromkeys(row["mutation scale"] for row in last))
-    yield (
-        "The ranking depends on settings that the paper does not give: the plain GA comes last in "
-        f"{len(last)} of the {len(rankings)} that we tried"
-        + (f", at mutation scale {scales}." if last else ".")
+    page.table(
+        {"population": str(population)}
+        | {
+            f"scale {scale:g}": f"{np.isfinite(costs).sum()} of {len(costs)}"
+            for scale, costs in rows.groupby("mutation_scale")["generations_to_noisy"]
+        }
+        for population, rows in runs.groupby("population")
     )
 
 
@@ -140,16 +166,17 @@ def _claims(finding: Finding) -> Iterator[Claim]:
     yield judge(claim, str(NOISY_SOLUTION), ours, optimum >= NOISY_SOLUTION, finding)
 
 
-def _figures(page: Page, curves: pd.DataFrame) -> None:
+def _figures(page: Page, env: str, curves: pd.DataFrame) -> None:
     styles = styles_for(VARIANTS)
-    page.add("## Scores by generation")
     figure, grid = page.panels(1, len(TITLES), sharey=True)
     for axes, (name, title) in zip(grid.flat, TITLES.items(), strict=True):
         for variant, rows in curves.groupby("algorithm"):
             axes.plot(rows["generation"], rows[f"{name}_median"], label=variant, **styles[variant])
         axes.set(title=title, xlabel="generation", xscale="log")
     grid[0, 0].legend()
-    page.figure(figure, "medians", "The paper's Fig. 5, and the exact return: medians over seeds.")
+    page.figure(
+        figure, f"{env}_medians", "The paper's Fig. 5, and the exact return: medians over seeds."
+    )
 
     figure, grid = page.panels(2, len(VARIANTS), sharex=True, sharey=True)
     for row, name in zip(grid, ("top_score", "mean_score"), strict=True):
@@ -161,7 +188,9 @@ def _figures(page: Page, curves: pd.DataFrame) -> None:
                 axes.fill_between(rows["generation"], *band, color=colour, alpha=0.2, lw=0)
             axes.set(title=variant, xlabel="generation", ylabel=TITLES[name])
             axes.label_outer()
-    page.figure(figure, "spread", "Figs. 6–8: the median, the quartiles and the range over seeds.")
+    page.figure(
+        figure, f"{env}_spread", "Figs. 6–8: the median, the quartiles and the range over seeds."
+    )
 
 
 def _last_generation(seeds: pd.DataFrame, variant: str) -> dict[str, str]:

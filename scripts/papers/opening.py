@@ -1,18 +1,20 @@
 """Pieces of the sentences that open a page."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from scripts.papers.page import ABOVE, BELOW, NOT_TESTED, REPRODUCED, WITHIN, Claim
+from scripts.papers.page import Claim
 
-
-def placements(claims: Sequence[Claim], what: str) -> str:
-    counts = Counter(claim.verdict for claim in claims)
-    words = {WITHIN: "contains", ABOVE: "lies above", BELOW: "lies below"}
-    return (
-        f"Of the {counts[ABOVE] + counts[WITHIN] + counts[BELOW]} published {what}, our 95% "
-        f"interval {listed(f'{w} {counts[v]}' for v, w in words.items() if counts[v])}."
-    )
+NAMES = {
+    "mountain_car": "MountainCar",
+    "mountain_car_exploring": "MountainCar with correlated noise",
+    "lunar_lander_fuel": "the lander",
+    "bipedal_walker": "BipedalWalker",
+    "car_racing": "CarRacing",
+    "alien_ram": "Alien",
+    "space_invaders_ram": "SpaceInvaders",
+    "asterix": "Asterix",
+    "enduro": "Enduro",
+}
 
 
 def listed(names: Iterable[str], otherwise: str = "none") -> str:
@@ -20,14 +22,18 @@ def listed(names: Iterable[str], otherwise: str = "none") -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def where_held(claims: Sequence[Claim], words: str) -> list[str]:
-    """The envs on which the claim with these words was reproduced."""
-    held = [each for each in claims if words in each.claim and each.verdict == REPRODUCED]
-    return [each.claim.partition(":")[0] for each in held]
+def named(envs: Iterable[str], otherwise: str = "none") -> str:
+    return listed((NAMES[env] for env in envs), otherwise)
 
 
-def untested(claims: Sequence[Claim]) -> list[str]:
-    envs = dict.fromkeys(c.claim.partition(":")[0] for c in claims if c.verdict == NOT_TESTED)
-    return (
-        [f"There is no verdict on {listed(envs)}, for want of runs at full scale."] if envs else []
-    )
+def envs_with(claims: Sequence[Claim], words: str, verdict: str) -> list[str]:
+    """The envs on which some claim with these words got this verdict."""
+    found = [each for each in claims if words in each.claim and each.verdict == verdict]
+    return list(dict.fromkeys(each.claim.partition(":")[0] for each in found))
+
+
+def without_verdict(envs: Sequence[str], gaps: Sequence[str] = ()) -> Iterator[str]:
+    """One sentence on the envs that lack full runs, and on what the others lack."""
+    missing = [f"there are no full runs for {named(envs)}"] if envs else []
+    if missing or gaps:
+        yield f"The test is not complete: {'; '.join([*missing, *gaps])}."

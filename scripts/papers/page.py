@@ -16,7 +16,8 @@ from rlx.analysis.runs import Curve
 from rlx.analysis.table_formats import to_markdown
 from scripts.papers.findings import Finding
 
-REPRODUCED, NOT_REPRODUCED, NOT_TESTED = "reproduced", "not reproduced", "not tested at this scale"
+REPRODUCED, NOT_REPRODUCED = "reproduced", "not reproduced"
+NOT_RUN, NOT_TESTED = "not run", "not tested at this scale"
 ABOVE, WITHIN, BELOW = "ours is above", "within our interval", "ours is below"
 
 
@@ -46,7 +47,7 @@ def place(claim: str, published: float, digits: int, seeds: np.ndarray, finding:
 
 
 def not_run(claim: str, published: str) -> Claim:
-    return Claim(claim, published, "not run", NOT_TESTED)
+    return Claim(claim, published, "", NOT_RUN)
 
 
 def number(value: float, digits: int = 1) -> str:
@@ -55,6 +56,13 @@ def number(value: float, digits: int = 1) -> str:
 
 def interval(low: float, high: float, digits: int = 1) -> str:
     return f"({number(low, digits)} to {number(high, digits)})"
+
+
+def difference(baseline: np.ndarray, values: np.ndarray, test: stats.Welch, digits: int = 1) -> str:
+    gain = number(values.mean() - baseline.mean(), digits)
+    if math.isnan(test.p):
+        return f"{gain}, test undefined"
+    return f"{gain} {interval(test.low, test.high, digits)}, {p_value(test.p)}"
 
 
 def p_value(p: float) -> str:
@@ -70,8 +78,9 @@ def draw_seeds(axes: Any, table: pd.DataFrame, x: str, y: str, algorithms: Seque
     for algorithm, style in styles_for(algorithms).items():
         seeds = table[table["algorithm"] == algorithm].dropna(subset=y).groupby("seed")
         curves = [Curve(rows[x].to_numpy(float), rows[y].to_numpy(float)) for _, rows in seeds]
-        draw_band(axes, curves, style)
-        axes.plot([], [], label=algorithm, **style)
+        if curves:
+            draw_band(axes, curves, style)
+            axes.plot([], [], label=algorithm, **style)
 
 
 class Page:
@@ -88,9 +97,8 @@ class Page:
     def table(self, rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> None:
         self.add(to_markdown(pd.DataFrame(rows)).rstrip().replace("\\_", "_"))
 
-    def claims(self, claims: Sequence[Claim], rules: str) -> None:
+    def claims(self, claims: Sequence[Claim]) -> None:
         self._verdicts.update(claim.verdict for claim in claims)
-        self.add("## Claims", rules)
         self.table([claim._asdict() for claim in claims])
 
     def panels(self, rows: int, columns: int, **options: Any) -> tuple[Figure, np.ndarray]:

@@ -1,4 +1,4 @@
-"""The POEM paper's protocol: tune each algorithm alike, then train ten seeds with the winner."""
+"""The POEM paper's protocol, and a paired comparison in which all arms have PPO's settings."""
 
 import math
 from collections import defaultdict
@@ -11,107 +11,118 @@ import pandas as pd
 import rlx
 from rlx import records
 from rlx.envs.wrappers import score_of
-from scripts.papers.protocol import Outcome, Run, Study, runs_in
+from scripts.papers.protocol import Outcome, Run, Study, random_policy, runs_in
 
-ALGORITHMS = ("ppo", "poem")
+BASELINE, WITH_GRADIENT, DETACHED = "ppo", "poem_unbounded", "poem_detached"
+REJECTING, TUNED_APART = "poem_rejecting", "poem_tuned"
+ARMS = (BASELINE, WITH_GRADIENT, DETACHED, REJECTING, "poem", TUNED_APART)
+EXPLORING = "mountain_car_exploring"
 POINTS = 50  # kept of each curve
 
-
-class Extent(NamedTuple):
-    trials: int
-    trial_steps: int
-    seeds: int
-    steps: int
-    changes: tuple[str, ...] = ()  # to the experiment's other settings
-
-
+# The minutes that each env's full protocol takes on one core.
 ENVS = {
-    "mountain_car": Extent(20, 50_000, 10, 150_000),
-    "lunar_lander_fuel": Extent(20, 100_000, 10, 250_000),
-    "bipedal_walker": Extent(20, 100_000, 10, 1_500_000),
-    "car_racing": Extent(20, 100_000, 10, 500_000),
+    "mountain_car": 5,
+    EXPLORING: 8,
+    "lunar_lander_fuel": 35,
+    "bipedal_walker": 410,
+    "car_racing": 1700,
 }
-_SMOKE = ("algorithm.rollout_steps=32", "algorithm.epochs=1", "env.max_episode_steps=20")
+
+
+class Changes(NamedTuple):
+    """To the experiments of the search and of the final runs."""
+
+    search: tuple[str, ...] = ()
+    final: tuple[str, ...] = ()
+    share: float = 1.0  # of the full protocol's time
+
+
+_TINY = ("algorithm.rollout_steps=16", "algorithm.epochs=1", "env.max_episode_steps=10")
+_TINY += ("eval.episodes=2", "steps=32")
 SMALLER = {
-    "reduced": {"car_racing": Extent(2, 4096, 2, 20_480, ("eval.episodes=5",))},
-    "quick": {
-        "mountain_car": Extent(4, 20_000, 5, 100_000),
-        "lunar_lander_fuel": Extent(4, 20_000, 5, 150_000),
-        "bipedal_walker": Extent(4, 20_000, 3, 150_000),
-        "car_racing": Extent(1, 512, 2, 512, ("algorithm.rollout_steps=512", "eval.episodes=2")),
-    },
-    "smoke": dict.fromkeys(ENVS, Extent(2, 32, 2, 64, (*_SMOKE, "eval.episodes=2"))),
+    "quick": Changes(("tuning.trials=4", "steps=10000"), ("seeds=three", "steps=50000"), 0.05),
+    "smoke": Changes(("tuning.trials=1", *_TINY), ("seed=0,1", *_TINY), 0.001),
 }
-# For one core: the seconds of a training step, and of an evaluation episode.
-COSTS = {
-    "mountain_car": (60e-6, 0.02),
-    "lunar_lander_fuel": (110e-6, 0.03),
-    "bipedal_walker": (260e-6, 0.3),
-    "car_racing": (24e-3, 8),
-}
-
-
-def extent_of(study: Study) -> Extent:
-    return SMALLER.get(study.scale, {}).get(study.env, ENVS[study.env])
 
 
 def seconds(study: Study) -> float:
-    extent, (step, episode) = extent_of(study), COSTS[study.env]
-    tuning = extent.trials * (extent.trial_steps * step + 4 * episode)
-    episodes = 2 if extent.changes else 15
-    final = extent.seeds * (extent.steps * step + episodes * episode)
-    return len(ALGORITHMS) * tuning + (len(ALGORITHMS) + 1) * final
+    return 60 * ENVS[study.env] * SMALLER.get(study.scale, Changes()).share
 
 
 def run(study: Study) -> Outcome:
-    extent = extent_of(study)
-    final_runs = ["experiment=poem_table1", f"seed=range({extent.seeds})", f"steps={extent.steps}"]
-    final_runs += extent.changes
-    for algorithm in ALGORITHMS:
-        tuned = study.sweep(
-            f"tuning_{algorithm}",
-            *("experiment=poem_tuning", f"env={study.env}", f"algorithm={algorithm}"),
-            "env.simulator=gymnasium",  # the paper's; the winners' configs carry it on
-            *(f"tuning.trials={extent.trials}", f"steps={extent.trial_steps}", *extent.changes),
-        )
-        final = study.sweep("table1", "-cd", str(tuned), "-cn", "best", *final_runs)
-    # Each study also picks its own γ and learning rate, which can outweigh the mutations.
-    control = study.sweep(
-        "control",
-        *("-cd", str(study.folder / "tuning_ppo"), "-cn", "best", "algorithm=poem"),
-        *final_runs,
-    )
-    runs, controls = list(runs_in(final)), list(runs_in(control))
-    first = [run for run in runs if run.result["seed"] == 0]
+    changes = SMALLER.get(study.scale, Changes())
+    protocol = _exploration if study.env == EXPLORING else _tuned_comparison
+    tables, runs, words = protocol(study, changes)
     episodes = pd.concat(run.read(records.EVALUATION).assign(**run.labels) for run in runs)
-    tables = {
+    first = [run for run in runs if run.result["seed"] == 0]
+    shown = [run for run in first if run.result["algorithm"] in (BASELINE, WITH_GRADIENT)]
+    tables |= {
         "seeds": pd.DataFrame(map(_summary, runs)),
-        "control": pd.DataFrame(map(_summary, controls)),
         "episodes": episodes[["algorithm", "seed", "episode", "return"]],
-        "tuned": pd.DataFrame(map(_tuned_values, first)),
         "learning": pd.concat(map(_learning_curve, runs)),
-        "cumulative": pd.concat(map(_cumulative_rewards, first)),
+        "cumulative": pd.concat(map(_cumulative_rewards, shown)),
+        "random": random_policy(runs[0], runs[0].settings("eval")["episodes"]),
     }
-    words = (
-        f"{extent.trials} trials of {extent.trial_steps:,} steps, then {extent.seeds} seeds of "
-        f"{extent.steps:,} steps, for each algorithm"
+    steps = records.read_config(runs[0].folder)["steps"]
+    words += f", then {len(runs) // len(first)} seeds of {steps:,} steps for each arm"
+    return Outcome(tables, runs, words)
+
+
+def _tuned_comparison(study: Study, changes: Changes) -> Outcome:
+    experiment = "poem_tuning_pixels" if study.env == "car_racing" else "poem_tuning"
+    search = [f"experiment={experiment}", f"env={study.env}", *changes.search]
+    if study.env == "mountain_car" and not changes.search:
+        search.append("steps=50000")
+    ppo, poem = (
+        study.sweep(f"tuning_{algorithm}", f"algorithm={algorithm}", *search)
+        for algorithm in (BASELINE, WITH_GRADIENT)
     )
-    return Outcome(tables, runs + controls, words, extent == ENVS[study.env])
+    paired = study.sweep(
+        "paired", "-cd", str(ppo), "-cn", "best", "experiment=poem_paired", *changes.final
+    )
+    apart = study.sweep(
+        "table1",
+        *("-cd", str(poem), "-cn", "best", "experiment=poem_table1"),
+        *(f"algorithm.name={TUNED_APART}", *changes.final),
+    )
+    runs = [*runs_in(paired), *runs_in(apart)]
+    winners = {run.result["algorithm"]: run for run in runs}
+    tuned = pd.DataFrame(_tuned_values(winners[name]) for name in (BASELINE, TUNED_APART))
+    trials = [path.parent for path in ppo.glob(f"trials/*/*/{records.CONFIG}")]
+    steps = records.read_config(trials[0])["steps"]
+    return Outcome({"tuned": tuned}, runs, f"{len(trials)} trials of {steps:,} steps a search")
+
+
+def _exploration(study: Study, changes: Changes) -> Outcome:
+    tried = list(runs_in(study.sweep("calibration", "experiment=poem_calibration", *changes.final)))
+    runs = list(runs_in(study.sweep("paired", "experiment=poem_exploration", *changes.final)))
+    calibration = pd.DataFrame(
+        run.labels
+        | {"noise_correlation": run.settings("algorithm")["noise_correlation"]}
+        | {"return": run.result["eval_return_mean"]}
+        for run in tried
+    )
+    words = (
+        f"PPO alone on {calibration['seed'].nunique()} seeds for each noise correlation, which "
+        f"gave {runs[0].settings('algorithm')['noise_correlation']}"
+    )
+    return Outcome({"calibration": calibration}, runs, words)
 
 
 def _summary(run: Run) -> dict[str, Any]:
-    config, result = records.read_config(run.folder)["algorithm"], run.result
-    minibatches = math.ceil(config["rollout_steps"] / config["batch_size"]) * config["epochs"]
+    config, result, progress = run.settings("algorithm"), run.result, run.read(records.PROGRESS)
+    rows = config["rollout_steps"] * run.settings("env")["num_envs"]
     return run.labels | {
         "return": result["eval_return_mean"],
-        "minibatches": minibatches * len(run.read(records.PROGRESS)),
+        "minibatches": math.ceil(rows / config["batch_size"]) * config["epochs"] * len(progress),
         "mutations_tried": result.get("mutations_tried", 0),
         "mutations_accepted": result.get("mutations_accepted", 0),
+        "largest_divergence": progress.max(numeric_only=True).get("kl_to_average"),
     }
 
 
 def _tuned_values(run: Run) -> dict[str, Any]:
-    config = records.read_config(run.folder)["algorithm"]
+    config = run.settings("algorithm")
     searched = {key: value for key, value in config.items() if isinstance(value, float) and value}
     return {"algorithm": config["name"], **searched}
 

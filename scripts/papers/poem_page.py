@@ -2,18 +2,23 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from rlx.analysis import stats
 from rlx.analysis.figures import styles_for
 from scripts.papers.findings import Finding
-from scripts.papers.opening import listed, placements, untested, where_held
+from scripts.papers.opening import envs_with, listed, named, without_verdict
 from scripts.papers.page import (
+    NOT_REPRODUCED,
+    NOT_RUN,
+    REPRODUCED,
     Claim,
     Page,
     column,
+    difference,
     draw_seeds,
     judge,
     not_run,
@@ -21,7 +26,16 @@ from scripts.papers.page import (
     p_value,
     place,
 )
-from scripts.papers.poem import ALGORITHMS
+from scripts.papers.poem import (
+    ARMS,
+    BASELINE,
+    DETACHED,
+    ENVS,
+    EXPLORING,
+    REJECTING,
+    TUNED_APART,
+    WITH_GRADIENT,
+)
 
 
 class Published(NamedTuple):
@@ -34,6 +48,10 @@ class Published(NamedTuple):
     wins: int
     significant: bool = True
 
+    @property
+    def test(self) -> str:
+        return f"t = {self.t}, p {self.p}"
+
 
 PUBLISHED = {
     "mountain_car": Published(-6.2431, "< 0.0001", -311.75, 93.52, 15),
@@ -41,190 +59,271 @@ PUBLISHED = {
     "bipedal_walker": Published(-2.0642, "= 0.0495", 62.43, 180.58, 14),
     "car_racing": Published(-6.3987, "= 0.0002", -610.83, 640.01, 15),
 }
+PUBLISHED[EXPLORING] = PUBLISHED["mountain_car"]
+READINGS = (WITH_GRADIENT, DETACHED)
 LEAST_RANGE = 0.05  # of returns; less does not show in one decimal
+RUNAWAY = 1.0  # an update's mean KL to the averaged policy
+
+_LEGEND = {
+    BASELINE: "PPO with the winner of its search. The next four share its settings and seeds.",
+    WITH_GRADIENT: "The paper's loss, with a gradient through the bonus.",
+    DETACHED: "No gradient through the bonus, as in the authors' code: mutation alone.",
+    REJECTING: f"`{WITH_GRADIENT}` with every mutation rejected: the bonus alone.",
+    "poem": f"rlx's default: `{WITH_GRADIENT}` with a bound on the bonus.",
+    TUNED_APART: f"The paper's protocol: `{WITH_GRADIENT}` with the winner of its own search.",
+}
 
 
 def write(findings: dict[str, Finding], folder: Path) -> str:
-    findings = {env: findings[env] for env in PUBLISHED if env in findings}
-    claims = [claim for env in PUBLISHED for claim in _claims(env, findings.get(env))]
+    findings = {env: findings[env] for env in ENVS if env in findings}
+    claims = [claim for env in ENVS for claim in _claims(env, findings.get(env))]
     page = Page(
         folder,
         "Results: the POEM paper",
-        [*_opening(claims, findings), *untested(claims)],
+        list(_opening(claims, findings)),
         "Czworkowski, Hornish and Yasin, *Proximal Policy Optimization with Evolutionary "
-        "Mutations*. Both algorithms start from the textbook settings and get the same tuning. "
-        "The paper gives no δ, σ, β or λ, so POEM's are tuned around rlx's defaults, and the "
-        "verdicts hold for those. Read any gap between the algorithms beside the control below.",
+        "Mutations*. The paper gives no δ, σ, β or λ, so the verdicts hold for rlx's defaults. "
+        f"`{EXPLORING}` is MountainCar with the textbook's settings and exploration noise that is "
+        "correlated just enough for PPO to find the goal on some seeds.",
     )
-    page.claims(
-        claims,
-        "Significance is Welch's test over training seeds at p < 0.05. It is undefined where "
-        f"neither side's returns span {LEAST_RANGE}. A published mean, which belongs to one "
-        "trained model, is set beside the 95% interval of our mean. "
-        '"Most episodes" is read as at least two thirds, of all seeds, paired by evaluation seed.',
-    )
+    page.table({"arm": f"`{arm}`", "is": words} for arm, words in _LEGEND.items())
     page.add(
-        "## Table 1, by seed and by episode",
-        "t is negative when POEM is better. The paper's test compares the evaluation episodes of "
-        "one model of each algorithm, which says nothing about training. It is shown for seed 0, "
-        "and the last column counts the seeds at which it would have named each winner.",
+        "## Claims",
+        "The arms that share PPO's settings decide, with a verdict for each reading of the bonus. "
+        "A difference from PPO has its 95% interval in brackets, and is significant by Welch's "
+        "test over training seeds at p < 0.05. The test is undefined where neither side's returns "
+        f"span {LEAST_RANGE}. A published mean, which belongs to one trained model, is set beside "
+        'the 95% interval of our mean. "Most episodes" is read as at least two thirds, of all '
+        "seeds, paired by evaluation seed.",
     )
-    page.table([_tests(env, finding) for env, finding in findings.items()])
-    page.add("## Table 2, and how often POEM mutated")
-    page.table([_means(env, finding) for env, finding in findings.items()])
+    page.claims(claims)
     page.add(
-        "## A control: POEM with PPO's tuned settings",
-        "The paper's protocol tunes each algorithm's shared settings separately, on few episodes. "
-        "±10% of γ spans very different horizons, so a gap above may come from the tuning and not "
-        "from the mutations. Here POEM takes PPO's winner, and its own defaults for the rest.",
+        "## Every arm",
+        "Evaluation returns over seeds; the random policy's are over episodes. On MountainCar, a "
+        "seed above 0 has found the goal. Mutations are summed over seeds. A seed ran away if its "
+        f"KL to the averaged policy passed {RUNAWAY:g} in some update.",
     )
-    page.table([_control(env, finding) for env, finding in findings.items()])
+    for env, finding in findings.items():
+        page.add(f"### {env}")
+        _arms(page, finding)
+    tuned = {env: finding for env, finding in findings.items() if "tuned" in finding.tables}
+    if tuned:
+        _papers_protocol(page, tuned)
+    if EXPLORING in findings:
+        _calibration(page, findings[EXPLORING].tables["calibration"])
     page.add("## Each seed's mean return")
     page.table(
-        {"env": env, "algorithm": algorithm, "seeds in order": ", ".join(map(number, returns))}
+        {"env": env, "arm": arm, "seeds in order": "; ".join(map(number, returns))}
         for env, finding in findings.items()
-        for algorithm in ALGORITHMS
-        for returns in [column(finding.tables["seeds"], algorithm, "return")]
+        for arm in _arms_in(finding.tables["seeds"])
+        for returns in [_returns(finding.tables["seeds"], arm)]
     )
     _figures(page, findings)
-    page.add("## Tuned values")
-    page.table(
-        {
-            "env": env,
-            "algorithm": name,
-            "values": ", ".join(f"{k} {v:.4g}" for k, v in row.dropna().items()),
-        }
-        for env, finding in findings.items()
-        for name, row in finding.tables["tuned"].set_index("algorithm").iterrows()
-    )
     return page.finish(findings)
 
 
 def _opening(claims: list[Claim], findings: dict[str, Finding]) -> Iterator[str]:
-    if not (full := [env for env, finding in findings.items() if finding.is_full]):
-        return
-    claimed = [env for env in full if PUBLISHED[env].significant]
-    yield (
-        f"POEM's published advantage over PPO was tested on {listed(claimed, 'no env')}, and held "
-        f"on {listed(where_held(claims, 'significantly better'))}."
-    )
-    yield placements(claims, "mean returns")
-    if reasons := [f"on {env}, {why}" for env in full if (why := _why(findings[env]))]:
-        yield f"As to why: {'; '.join(reasons)}."
+    full = {env: finding.tables["seeds"] for env, finding in findings.items() if finding.is_full}
+    led = envs_with(claims, "significantly better", REPRODUCED)
+    level = [e for e in envs_with(claims, "significantly better", NOT_REPRODUCED) if e not in led]
+    outcomes = [f"POEM beat PPO on {named(led)}"] * bool(led)
+    outcomes += [f"POEM's published lead did not hold on {named(level)}"] * bool(level)
+    if equal := envs_with(claims, "does not differ", REPRODUCED):
+        outcomes.append(f"as in the paper, the two did not differ on {named(equal)}")
+    if outcomes:
+        yield f"With the same settings as PPO, {'; '.join(outcomes)}."
+    if EXPLORING in full:
+        ppo, *poem = (_returns(full[EXPLORING], arm) > 0 for arm in (BASELINE, *READINGS))
+        yield (
+            f"Where PPO finds MountainCar's goal on {ppo.sum()} of {len(ppo)} seeds, POEM finds it "
+            f"on {poem[0].sum()} with a gradient through its bonus and on {poem[1].sum()} without."
+        )
+    if paired := [_paired_rows(seeds) for seeds in full.values()]:
+        most = max(rows["mutations_tried"].sum() / rows["minibatches"].sum() for rows in paired)
+        worse = [env for env, seeds in full.items() if _side(seeds, WITH_GRADIENT) < 0]
+        harm = f", and with that gradient it fell behind PPO on {named(worse)}" * bool(worse)
+        yield f"POEM tried a mutation on at most {most:.1%} of a task's minibatches{harm}."
+    gaps = [
+        f"{named([env])} lacks {listed(f'`{arm}`' for arm in missing)}"
+        for env, seeds in full.items()
+        if (missing := [arm for arm in (*READINGS, REJECTING) if arm not in _arms_in(seeds)])
+    ]
+    yield from without_verdict([env for env in ENVS if env not in full], gaps)
 
 
-def _why(finding: Finding) -> str | None:
-    ppo, poem = _returns(finding.tables["seeds"])
-    tuned_apart = _welch(ppo, poem)
-    tuned_alike = _welch(ppo, column(finding.tables["control"], "poem", "return"))
-    if max(*ppo, *poem) <= 0:
-        return "no seed of either algorithm earns a positive return"
-    if tuned_alike.p < stats.ALPHA and tuned_alike.t > 0:
-        return "POEM falls behind when both have the same shared settings"
-    if tuned_apart.p < stats.ALPHA <= tuned_alike.p:
-        return "the gap comes from the separate tuning, and goes when POEM takes PPO's settings"
-    return None
+def _paired_rows(seeds: pd.DataFrame) -> pd.DataFrame:
+    return seeds[seeds["algorithm"].isin(READINGS)]
 
 
-def _welch(ppo: np.ndarray, poem: np.ndarray) -> stats.Welch:
+def _arms_in(table: pd.DataFrame) -> list[str]:
+    return [arm for arm in ARMS if arm in set(table["algorithm"])]
+
+
+def _returns(table: pd.DataFrame, arm: str) -> np.ndarray:
+    return column(table, arm, "return")
+
+
+def _welch(table: pd.DataFrame, arm: str) -> stats.Welch:
+    ppo, poem = _returns(table, BASELINE), _returns(table, arm)
     varies = max(np.ptp(ppo), np.ptp(poem)) >= LEAST_RANGE
     return stats.welch(ppo, poem) if varies else stats.Welch()
 
 
-def _returns(table: Any) -> list[np.ndarray]:
-    return [column(table, algorithm, "return") for algorithm in ALGORITHMS]
+def _side(table: pd.DataFrame, arm: str) -> int:
+    """1 if the arm is significantly above PPO, −1 if below, and else 0."""
+    test = _welch(table, arm)
+    return -int(np.sign(test.t)) if test.p < stats.ALPHA else 0
 
 
-def _test_text(test: stats.Welch) -> str:
-    return "undefined" if np.isnan(test.p) else f"t = {number(test.t, 4)}, {p_value(test.p)}"
+def _gain(seeds: pd.DataFrame, arm: str) -> str:
+    return difference(_returns(seeds, BASELINE), _returns(seeds, arm), _welch(seeds, arm))
+
+
+def _wins(episodes: pd.DataFrame, arm: str) -> tuple[str, bool]:
+    wins = _returns(episodes, arm) > _returns(episodes, BASELINE)
+    return f"{wins.sum()} of {len(wins)}", wins.mean() >= 2 / 3
 
 
 def _claims(env: str, finding: Finding | None) -> Iterator[Claim]:
     paper = PUBLISHED[env]
     relation = "is significantly better than" if paper.significant else "does not differ from"
-    claims = [
-        (f"{env}: POEM {relation} PPO", f"t = {paper.t}, p {paper.p}"),
-        (f"{env}: PPO's mean return", number(paper.ppo, 2)),
-        (f"{env}: POEM's mean return", number(paper.poem, 2)),
-        (f"{env}: POEM wins most episodes", f"{paper.wins} of 15"),
-    ]
-    if finding is None:
-        yield from (not_run(*claim) for claim in claims)
+
+    def has(table: str, arm: str) -> bool:
+        return finding is not None and arm in _arms_in(finding.tables[table])
+
+    for arm in READINGS:
+        claim = f"{env}: {arm} {relation} PPO", paper.test
+        if finding and has("seeds", arm):
+            seeds = finding.tables["seeds"]
+            yield judge(*claim, _gain(seeds, arm), _side(seeds, arm) == paper.significant, finding)
+        else:
+            yield not_run(*claim)
+    if env == EXPLORING:  # the paper's other figures belong to its own settings
         return
-    returns = _returns(finding.tables["seeds"])
-    test = _welch(*returns)
-    holds = test.p < stats.ALPHA and test.t < 0 if paper.significant else test.p >= stats.ALPHA
-    yield judge(*claims[0], _test_text(test), holds, finding)
-    for claim, published, seeds in zip(claims[1:3], (paper.ppo, paper.poem), returns, strict=True):
-        yield place(claim[0], published, 2, seeds, finding)
-    ppo, poem = _returns(finding.tables["episodes"])
-    wins = poem > ppo
-    yield judge(*claims[3], f"{wins.sum()} of {len(wins)}", wins.mean() >= 2 / 3, finding)
+    for arm, published in [(BASELINE, paper.ppo), *((arm, paper.poem) for arm in READINGS)]:
+        words = f"{env}: {arm}'s mean return"
+        if finding and has("seeds", arm):
+            yield place(words, published, 2, _returns(finding.tables["seeds"], arm), finding)
+        else:
+            yield not_run(words, number(published, 2))
+    for arm in READINGS:
+        claim = f"{env}: {arm} wins most episodes", f"{paper.wins} of 15"
+        if finding and has("episodes", arm):
+            yield judge(*claim, *_wins(finding.tables["episodes"], arm), finding)
+        else:
+            yield not_run(*claim)
 
 
-def _tests(env: str, finding: Finding) -> dict[str, str]:
-    paper = PUBLISHED[env]
-    tests = [_welch(*_returns(rows)) for _, rows in finding.tables["episodes"].groupby("seed")]
-    signs = np.array([np.sign(test.t) for test in tests if test.p < stats.ALPHA])
-    return {
-        "env": env,
-        "published": f"t = {paper.t}, p {paper.p}",
-        "by seed": _test_text(_welch(*_returns(finding.tables["seeds"]))),
-        "by episode": _test_text(tests[0]),
-        "winners by episode": f"POEM {(signs < 0).sum()}, PPO {(signs > 0).sum()}, of {len(tests)}",
-    }
+def _arms(page: Page, finding: Finding) -> None:
+    seeds, rows = finding.tables["seeds"], []
+    for arm in ARMS if "tuned" in finding.tables else ARMS[:-1]:
+        if not len(returns := _returns(seeds, arm)):
+            rows.append({"arm": arm, "mean ± s.d.": NOT_RUN})
+            continue
+        above = f"{(returns > 0).sum()} of {len(returns)}"
+        row = {"arm": arm, "mean ± s.d.": _mean_and_spread(returns), "seeds above 0": above}
+        rows.append(row if arm == BASELINE else row | _what_poem_did(seeds, arm))
+    random = finding.tables["random"]["return"].to_numpy()
+    rows.append({"arm": "random", "mean ± s.d.": _mean_and_spread(random)})
+    page.table(pd.DataFrame(rows).fillna(""))
 
 
-def _means(env: str, finding: Finding) -> dict[str, str]:
-    seeds, row = finding.tables["seeds"], {"env": env}
-    for algorithm, returns in zip(ALGORITHMS, _returns(seeds), strict=True):
-        row[f"{algorithm} published"] = number(getattr(PUBLISHED[env], algorithm), 2)
-        row[f"{algorithm} mean ± s.d."] = _mean_and_spread(returns)
+def _what_poem_did(seeds: pd.DataFrame, arm: str) -> dict[str, str]:
     minibatches, tried, kept = (
-        column(seeds, "poem", name).sum()
+        column(seeds, arm, name).sum()
         for name in ("minibatches", "mutations_tried", "mutations_accepted")
     )
-    fired = f"{tried:,.0f} of {minibatches:,.0f} minibatches ({tried / minibatches:.2%})"
-    return row | {"fired": fired, "kept": number(kept, 0)}
-
-
-def _control(env: str, finding: Finding) -> dict[str, str]:
-    ppo = column(finding.tables["seeds"], "ppo", "return")
-    poem = column(finding.tables["control"], "poem", "return")
-    means = {"ppo": _mean_and_spread(ppo), "poem": _mean_and_spread(poem)}
-    return {"env": env, **means, "by seed": _test_text(_welch(ppo, poem))}
+    divergences = column(seeds, arm, "largest_divergence")
+    return {
+        "minus PPO's": _gain(seeds, arm),
+        "mutations tried": f"{tried:,.0f} ({tried / minibatches:.2%})",
+        "kept": number(kept, 0),
+        "ran away": "" if np.isnan(divergences).any() else str((divergences > RUNAWAY).sum()),
+    }
 
 
 def _mean_and_spread(returns: np.ndarray) -> str:
     return f"{number(returns.mean())} ± {number(returns.std(ddof=1))}"
 
 
+def _papers_protocol(page: Page, findings: dict[str, Finding]) -> None:
+    page.add(
+        "## The paper's protocol",
+        f"`{TUNED_APART}` against PPO. Each has its own search within ±10% of the textbook's "
+        "settings, scored on one seed. ±10% of γ spans very different horizons, so a gap here may "
+        "come from the search and not from POEM. t is negative when POEM is better. The paper's "
+        "test compares the evaluation episodes of one model of each algorithm, which says nothing "
+        "about training. It is shown for seed 0, beside the seeds at which it names each winner.",
+    )
+    page.table([_tests(env, finding) for env, finding in findings.items()])
+    page.table(
+        {
+            "env": env,
+            "arm": name,
+            "tuned values": ", ".join(f"{k} {v:.4g}" for k, v in row.dropna().items()),
+        }
+        for env, finding in findings.items()
+        for name, row in finding.tables["tuned"].set_index("algorithm").iterrows()
+    )
+
+
+def _tests(env: str, finding: Finding) -> dict[str, str]:
+    def words(table: pd.DataFrame) -> str:
+        test = _welch(table, TUNED_APART)
+        return "undefined" if np.isnan(test.p) else f"t = {number(test.t, 4)}, {p_value(test.p)}"
+
+    episodes = finding.tables["episodes"]
+    by_seed = [rows for _, rows in episodes.groupby("seed")]
+    sides = [_side(rows, TUNED_APART) for rows in by_seed]
+    return {
+        "env": env,
+        "published": PUBLISHED[env].test,
+        "by seed": words(finding.tables["seeds"]),
+        "by episode": words(by_seed[0]),
+        "winners by episode": f"POEM {sides.count(1)}, PPO {sides.count(-1)}, of {len(sides)}",
+        "episodes won": _wins(episodes, TUNED_APART)[0],
+    }
+
+
+def _calibration(page: Page, runs: pd.DataFrame) -> None:
+    page.add(
+        f"## How {EXPLORING} was chosen",
+        "From PPO alone, on seeds that no comparison uses: the noise correlation at which the "
+        "share of seeds that find the goal is nearest a half.",
+    )
+    page.table(
+        {"noise correlation": f"{value:g}", "found": f"{(returns > 0).sum()} of {len(returns)}"}
+        for value, returns in runs.groupby("noise_correlation")["return"]
+    )
+
+
 def _figures(page: Page, findings: dict[str, Finding]) -> None:
-    styles = styles_for(ALGORITHMS)
+    styles = styles_for(ARMS)
     page.add("## Figures")
-    figure, grid = page.panels(1, len(findings))
-    for axes, (env, finding) in zip(grid.flat, findings.items(), strict=True):
-        draw_seeds(axes, finding.tables["learning"], "env_steps", "return_mean", ALGORITHMS)
-        axes.set(title=env, xlabel="env steps", ylabel="training return")
-        axes.ticklabel_format(axis="x", scilimits=(0, 3))
-    grid[0, 0].legend()
+    figure, grid = page.panels(len(findings), 2, sharey="row")
+    for pair, (env, finding) in zip(grid, findings.items(), strict=True):
+        learning = finding.tables["learning"]
+        for axes, arms in zip(pair, (READINGS, ARMS[3:]), strict=True):
+            shown = learning[learning["algorithm"].isin([BASELINE, *arms])]
+            draw_seeds(axes, shown, "env_steps", "return_mean", ARMS)
+            axes.set(title=env, xlabel="env steps", ylabel="training return")
+            axes.ticklabel_format(axis="x", scilimits=(0, 3))
+            axes.legend(fontsize="small")
     page.figure(figure, "learning", "Training: the mean over seeds, with its 95% interval.")
 
     figure, grid = page.panels(len(findings), 3)
     for (*pair, bars), (env, finding) in zip(grid, findings.items(), strict=True):
         cumulative, episodes = finding.tables["cumulative"], finding.tables["episodes"]
         pair[1].sharey(pair[0])
-        for side, (axes, algorithm) in enumerate(zip(pair, ALGORITHMS, strict=True)):
-            colour = styles[algorithm]["color"]
-            for _, rows in cumulative[cumulative["algorithm"] == algorithm].groupby("episode"):
+        for side, (axes, arm) in enumerate(zip(pair, _arms_in(cumulative), strict=True)):
+            colour = styles[arm]["color"]
+            for _, rows in cumulative[cumulative["algorithm"] == arm].groupby("episode"):
                 axes.plot(rows["step"], rows["reward"], color=colour, alpha=0.6, linewidth=1)
-            axes.set(title=f"{algorithm} on {env}", xlabel="step", ylabel="cumulative reward")
-            returns = column(episodes[episodes["seed"] == 0], algorithm, "return")
-            places = np.arange(len(returns)) + 0.4 * side - 0.2
-            bars.bar(places, returns, 0.4, color=colour, label=algorithm)
+            axes.set(title=f"{env}\n{arm}", xlabel="step", ylabel="cumulative reward")
+            returns = _returns(episodes[episodes["seed"] == 0], arm)
+            bars.bar(np.arange(len(returns)) + 0.4 * side - 0.2, returns, 0.4, color=colour)
         bars.set(title=env, xlabel="episode", ylabel="return")
         bars.locator_params("x", integer=True)
-    grid[0, 2].legend()
     caption = (
         "The paper's Figs. 1–4 (left and middle) and Fig. 5 (right), for the models of seed 0."
     )

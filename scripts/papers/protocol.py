@@ -1,4 +1,4 @@
-"""What the three protocols share: calling train.py, and reading back its runs."""
+"""What the three protocols share: calling train.py, reading back its runs, and a random policy."""
 
 import subprocess
 import sys
@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from rlx import records
+from rlx import records, seeding
+from rlx.config import EnvConfig
+from rlx.envs.make import make_env
+from rlx.envs.wrappers import score_of
 from rlx.errors import RlxError
 
 ROOT = Path(__file__).parents[2]
-# `reduced` shortens only the pixel tasks, to what a CPU does in under half an hour an algorithm.
-SCALES = ("full", "reduced", "quick", "smoke")
+SCALES = ("full", "quick", "smoke")
 
 
 class Run(NamedTuple):
@@ -29,6 +31,9 @@ class Run(NamedTuple):
     def read(self, name: str) -> pd.DataFrame:
         return pd.read_csv(self.folder / name)
 
+    def settings(self, group: str) -> dict[str, Any]:
+        return records.read_config(self.folder)[group]
+
 
 class Outcome(NamedTuple):
     """Of one env: the small tables that its page is drawn from."""
@@ -36,7 +41,6 @@ class Outcome(NamedTuple):
     tables: dict[str, pd.DataFrame]
     runs: list[Run]
     extent: str  # the seeds and budget in words
-    is_full: bool
 
 
 @dataclass(frozen=True)
@@ -67,3 +71,17 @@ def runs_in(sweep: Path) -> Iterator[Run]:
     runs = [Run(p.parent, records.read_result(p.parent)) for p in sweep.glob(f"*/{records.RESULT}")]
     finished = [run for run in runs if run.result["status"] == "finished"]
     return iter(sorted(finished, key=lambda run: (*run.labels.values(), run.folder.name)))
+
+
+def random_policy(run: Run, episodes: int) -> pd.DataFrame:
+    """Uniformly random actions, on the env that this run was evaluated on."""
+    with make_env(EnvConfig.parse(run.settings("env")).on_gymnasium()) as env:
+        env_seed, action_seed = seeding.evaluation_seeds(0, 2)
+        env.reset(seed=env_seed)
+        env.action_space.seed(action_seed)
+        games = score_of(env).finished
+        while len(games) < episodes:
+            _, _, terminated, truncated, _ = env.step(env.action_space.sample())
+            if terminated or truncated:
+                env.reset()
+    return pd.DataFrame(games, columns=["return", "length"])

@@ -4,7 +4,9 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+import yaml
 
 from scripts.papers import cppo_page, findings, genetic_page, poem_page
 from tests.support import ROOT
@@ -18,21 +20,22 @@ def paper(name, *options):
 
 
 def verdicts(page):
-    section = (page / "README.md").read_text().split("## Claims")[1].split("##")[0]
+    section = (page / "README.md").read_text().split("## Claims")[1].split("\n## ")[0]
     rows = [line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("|")]
-    return {row[0]: row[-1] for row in rows[2:]}
+    return {row[0]: row[-1] for row in rows if row[0] not in ("claim", ":--")}
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "env"), [("genetic", "frozen_lake"), ("poem", "mountain_car"), ("cppo", "alien_ram")]
+    ("name", "env"),
+    [("genetic", "frozen_lake_slow"), ("poem", "mountain_car"), ("cppo", "alien_ram")],
 )
 def test_smoke_scale_ends_with_a_page_that_claims_nothing(tmp_path, name, env):
     process = paper(name, "--scale=smoke", "--envs", env, "--out", tmp_path, "--jobs=1")
     assert process.returncode == 0, process.stderr
     assert process.stdout.startswith("Expected time")
     page = tmp_path / name / "smoke"
-    assert set(verdicts(page).values()) == {"not tested at this scale"}
+    assert set(verdicts(page).values()) - {"not run"} == {"not tested at this scale"}
     assert list(page.glob("*.png"))
 
 
@@ -52,23 +55,67 @@ def test_a_published_page_is_what_its_tables_give(tmp_path, name):
     assert (tmp_path / "README.md").read_text() == (published / "README.md").read_text()
 
 
-@pytest.mark.parametrize(("gain", "verdict"), [(500, "reproduced"), (-500, "not reproduced")])
-def test_a_significant_difference_counts_only_in_the_claimed_direction(tmp_path, gain, verdict):
-    finding = findings.load(ROOT / "docs/results/poem")["mountain_car"]
+def stored(paper, env):
+    return findings.load(ROOT / "docs/results" / paper)[env]
+
+
+def poem_verdicts(folder, monkeypatch, finding):
+    monkeypatch.setattr(poem_page, "_figures", lambda *_: None)  # they take most of the time
+    poem_page.write({"mountain_car": finding}, folder)
+    return verdicts(folder)
+
+
+@pytest.mark.parametrize(
+    ("arm", "gain", "verdict"),
+    [
+        ("poem_unbounded", 500, "reproduced"),
+        ("poem_unbounded", -500, "not reproduced"),
+        ("poem_detached", 500, "not reproduced"),
+        ("poem_tuned", 500, "not reproduced"),
+    ],
+)
+def test_only_a_readings_own_paired_lead_counts(tmp_path, monkeypatch, arm, gain, verdict):
+    finding = stored("poem", "mountain_car")
     seeds = finding.tables["seeds"]
-    seeds["return"] = seeds["seed"] + gain * (seeds["algorithm"] == "poem")
-    poem_page.write({"mountain_car": finding}, tmp_path)
-    found = verdicts(tmp_path)
-    assert found["mountain_car: POEM is significantly better than PPO"] == verdict
-    assert found["car_racing: POEM is significantly better than PPO"] == "not tested at this scale"
+    seeds["return"] = seeds["seed"] + gain * (seeds["algorithm"] == arm)
+    found = poem_verdicts(tmp_path, monkeypatch, finding)
+    assert found["mountain_car: poem_unbounded is significantly better than PPO"] == verdict
+    assert found["car_racing: poem_unbounded is significantly better than PPO"] == "not run"
+
+
+def test_a_lead_between_returns_that_hardly_vary_is_none(tmp_path, monkeypatch):
+    finding = stored("poem", "mountain_car")
+    seeds = finding.tables["seeds"]
+    seeds["return"] = 1e-5 * seeds["seed"] - 0.01 * (seeds["algorithm"] == "ppo")
+    found = poem_verdicts(tmp_path, monkeypatch, finding)
+    assert "reproduced" not in [v for claim, v in found.items() if "significantly" in claim]
+    assert "0.0, test undefined" in (tmp_path / "README.md").read_text()
 
 
 @pytest.mark.parametrize(
     ("ours", "verdict"), [(90, "ours is below"), (93, "within our interval"), (99, "ours is above")]
 )
-def test_a_published_mean_is_placed_against_our_interval(tmp_path, ours, verdict):
-    finding = findings.load(ROOT / "docs/results/poem")["mountain_car"]
+def test_a_published_mean_is_placed_against_our_interval(tmp_path, monkeypatch, ours, verdict):
+    finding = stored("poem", "mountain_car")
     seeds = finding.tables["seeds"]
     seeds["return"] = ours + seeds["seed"] - 4.5  # 93.52 is within each range but the last
-    poem_page.write({"mountain_car": finding}, tmp_path)
-    assert verdicts(tmp_path)["mountain_car: POEM's mean return"] == verdict
+    found = poem_verdicts(tmp_path, monkeypatch, finding)
+    assert found["mountain_car: poem_unbounded's mean return"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("paper", "env", "experiment", "succeeded"),
+    [
+        ("genetic", "frozen_lake_slow", "regime", lambda t: np.isfinite(t["generations_to_noisy"])),
+        ("poem", "mountain_car_exploring", "exploration", lambda t: t["return"] > 0),
+    ],
+)
+def test_calibrated_settings_follow_from_the_baseline_alone(paper, env, experiment, succeeded):
+    chosen = yaml.safe_load((ROOT / f"conf/experiment/{paper}_{experiment}.yaml").read_text())
+    tables = stored(paper, env).tables
+    tried = tables["calibration"]
+    assert set(tried["algorithm"]) <= {"ga", "ppo"}
+    assert set(tried["seed"]).isdisjoint(tables["seeds"]["seed"])
+    shares = succeeded(tried).groupby([tried[key] for key in chosen["algorithm"]]).mean()
+    nearest = (shares - 0.5).abs().round(6)[::-1].idxmin()
+    assert list(np.atleast_1d(nearest)) == list(chosen["algorithm"].values())

@@ -4,7 +4,7 @@ import torch
 
 from rlx.config import POEMConfig
 from rlx.networks.distributions import Categorical
-from rlx.policy_gradient.poem import mutation_scale
+from rlx.policy_gradient.poem import DetachedPOEM, mutation_scale
 from tests.probes import learner_for, probe, small_run
 
 ENVS = ["CartPole-v1", "Pendulum-v1", probe("Cue", observation="channels_last")]
@@ -39,7 +39,7 @@ def test_the_average():
 
 
 def test_the_divergence_is_from_the_policy_to_its_average_and_is_rewarded():
-    learner = loaded(delta=0, diversity_coef=2.0)
+    learner = loaded(delta=0, diversity_coef=2.0, diversity_limit=None)
     learner.state.average = learner.weights
     learner.network.log_std(learner.state.average).add_(np.log(2))
     batch = learner.minibatch()
@@ -126,3 +126,22 @@ def test_mutation_has_its_own_random_stream():
     learner = learner_for(idle, 3)
     assert learner.summary()["mutations_tried"] == 6
     assert torch.equal(learner.weights, learner_for(small_run("Pendulum-v1"), 3).weights)
+
+
+def test_without_candidates_the_trigger_fires_and_only_the_bonus_acts():
+    rejecting, quiet = (
+        learner_for(small_run("Pendulum-v1", POEMConfig, delta=delta, candidates=0), 3)
+        for delta in (9, 0)
+    )
+    assert rejecting.summary()["mutations_tried"] == 6
+    assert torch.equal(rejecting.weights, quiet.weights)
+    assert not torch.equal(rejecting.weights, learner_for(small_run("Pendulum-v1"), 3).weights)
+
+
+def test_a_detached_bonus_judges_candidates_and_leaves_the_step_to_ppo():
+    run = small_run("Pendulum-v1", POEMConfig, learner=DetachedPOEM, delta=0, diversity_coef=2.0)
+    learner = learner_for(run, 3)
+    assert torch.equal(learner.weights, learner_for(small_run("Pendulum-v1"), 3).weights)
+    with_bonus = learner.loss_terms(learner.weights, learner.minibatch())["policy_loss"]
+    learner.coef.diversity_coef = 0.0
+    assert with_bonus < learner.loss_terms(learner.weights, learner.minibatch())["policy_loss"]

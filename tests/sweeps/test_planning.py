@@ -132,9 +132,18 @@ def test_slurm_jobs_resume_when_their_time_runs_out(composer_of):
 
 @pytest.mark.parametrize("env", ["mountain_car", "lunar_lander", "frozen_lake"])
 def test_poems_bonus_is_bounded_unless_the_papers_loss_is_asked_for(jobs_of, env):
-    best, plain = jobs_of("algorithm=poem", f"env={env}", "recipe=best,plain")
-    assert best.config.algorithm.diversity_limit > 0
-    assert plain.config.algorithm.diversity_limit is None
+    jobs = jobs_of("algorithm=poem,poem_unbounded", f"env={env}", "recipe=best,plain")
+    assert [job.config.algorithm.diversity_limit for job in jobs] == [0.02, 0.02, None, None]
+
+
+@pytest.mark.parametrize("env", ["mountain_car", "lunar_lander"])
+def test_a_released_poem_run_of_the_plain_recipe_stays_unbounded(jobs_of, env):
+    command = ("algorithm=poem", f"env={env}", "recipe=plain")
+    (job,) = jobs_of(*command)
+    store(job, job.folder, {"algorithm.diversity_limit": None})
+    records.write_result(job.folder, {"status": "running"})  # the release noted no given keys
+    (again,) = jobs_of(*command)
+    assert (again.folder, again.config.algorithm.diversity_limit) == (job.folder, None)
 
 
 def envs_of(jobs):
