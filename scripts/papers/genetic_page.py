@@ -13,7 +13,7 @@ from rlx.analysis.figures import styles_for
 from scripts.papers.findings import Finding
 from scripts.papers.genetic import ENVS, EXACT_SOLUTION, NOISY_SOLUTION, SLOW, WELL_SET
 from scripts.papers.opening import listed
-from scripts.papers.page import REPRODUCED, Claim, Page, column, judge, number, p_value
+from scripts.papers.page import NOT_REPRODUCED, Claim, Page, column, judge, number, p_value
 
 BASELINE = "ga"
 MODIFICATIONS = {"ga_msm": "Multi-step mutation", "ga_directed": "Directed crossover"}
@@ -71,26 +71,47 @@ def _settings(finding: Finding) -> str:
 
 
 def _opening(claims: dict[str, list[Claim]], findings: dict[str, Finding]) -> Iterator[str]:
-    full = [env for env, finding in findings.items() if finding.is_full]
-    for env in full:
-        held = [each.claim for each in claims[env] if each.verdict == REPRODUCED]
+    full = {env: finding.tables["seeds"] for env, finding in findings.items() if finding.is_full}
 
-        def who(words: str, held: list[str] = held) -> str:
-            titles = [t for t in MODIFICATIONS.values() if any(f"{t} {words}" in c for c in held)]
-            return "both modifications" if titles[1:] else listed(titles, "neither").lower()
+    def held(words: str, *envs: str) -> str:
+        verdicts = {(c.claim.partition(words)[0], c.verdict) for env in envs for c in claims[env]}
+        return _subject([t for t in MODIFICATIONS.values() if (t, NOT_REPRODUCED) not in verdicts])
 
-        costs = column(findings[env].tables["seeds"], BASELINE, "generations_to_noisy")
-        solved = np.isfinite(costs)
+    if full:
+        solvers = held(" typically solves", *full)
+        yield f"{solvers.capitalize()} typically solved FrozenLake in under 150 generations."
+    for env, seeds in full.items():
+        solved = np.isfinite(column(seeds, BASELINE, "generations_to_noisy"))
+        faster, higher = held(" needs fewer generations", env), held(" raises the final top", env)
         yield (
-            f"{REGIMES[env]} ({_settings(findings[env])}), the plain GA solves FrozenLake on "
-            f"{solved.sum()} of {len(solved)} seeds."
-        )
-        yield (
-            f"There, the claim of a faster solution held for {who('needs fewer generations')}, "
-            f"and that of a higher final top score for {who('raises the final top')}."
+            f"{REGIMES[env]} ({_settings(findings[env])}), the plain GA solved it on "
+            f"{solved.sum()} of {len(solved)} seeds, and {faster} was significantly faster"
+            + (" or" if faster == higher == _subject([]) else f", and {higher}")
+            + " ended with a significantly higher top score."
         )
     if missing := [f"`{env}`" for env in ENVS if env not in full]:
         yield f"The test is not complete: there are no full runs for {listed(missing)}."
+        return
+    leads = [f"{_subject(_exactly_faster(full[env]))} {REGIMES[env].lower()}" for env in full]
+    yield (
+        "The paper's bar for a solution can be passed by luck; by an exact one, the plain GA was "
+        f"beaten by {' and by '.join(leads)}."
+    )
+
+
+def _subject(titles: list[str]) -> str:
+    return "each modification" if titles[1:] else listed(titles, "neither modification").lower()
+
+
+def _exactly_faster(seeds: pd.DataFrame) -> list[str]:
+    """By ranks, since both medians may be "never"."""
+    plain, titles = column(seeds, BASELINE, "generations_to_exact"), []
+    for variant, title in MODIFICATIONS.items():
+        costs = column(seeds, variant, "generations_to_exact")[:, None]
+        is_ahead = (costs < plain).sum() > (costs > plain).sum()
+        if is_ahead and _test(seeds, variant, "generations_to_exact")[-1] < stats.ALPHA:
+            titles.append(title)
+    return titles
 
 
 def _details(page: Page, env: str, finding: Finding) -> None:
