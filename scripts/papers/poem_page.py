@@ -68,9 +68,9 @@ _LEGEND = {
     BASELINE: "PPO with the winner of its search. The next four share its settings and seeds.",
     WITH_GRADIENT: "The paper's loss, with a gradient through the bonus.",
     DETACHED: "No gradient through the bonus, as in the authors' code: mutation alone.",
-    REJECTING: f"`{WITH_GRADIENT}` with every mutation rejected: the bonus alone.",
-    "poem": f"rlx's default: `{WITH_GRADIENT}` with a bound on the bonus.",
-    TUNED_APART: f"The paper's protocol: `{WITH_GRADIENT}` with the winner of its own search.",
+    REJECTING: f"{WITH_GRADIENT} with every mutation rejected: the bonus alone.",
+    "poem": f"rlx's default: {WITH_GRADIENT} with a bound on the bonus.",
+    TUNED_APART: f"The paper's protocol: {WITH_GRADIENT} with the winner of its own search.",
 }
 
 
@@ -86,7 +86,7 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
         f"`{EXPLORING}` is MountainCar with the textbook's settings and exploration noise that is "
         "correlated just enough for PPO to find the goal on some seeds.",
     )
-    page.table({"arm": f"`{arm}`", "is": words} for arm, words in _LEGEND.items())
+    page.table({"arm": arm, "is": words} for arm, words in _LEGEND.items())
     page.add(
         "## Claims",
         "The arms that share PPO's settings decide, with a verdict for each reading of the bonus. "
@@ -94,14 +94,15 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
         "test over training seeds at p < 0.05. The test is undefined where neither side's returns "
         f"span {LEAST_RANGE}. A published mean, which belongs to one trained model, is set beside "
         'the 95% interval of our mean. "Most episodes" is read as at least two thirds, of all '
-        "seeds, paired by evaluation seed.",
+        f"seeds, paired by evaluation seed and won by {LEAST_RANGE} or more.",
     )
     page.claims(claims)
     page.add(
         "## Every arm",
         "Evaluation returns over seeds; the random policy's are over episodes. On MountainCar, a "
-        "seed above 0 has found the goal. Mutations are summed over seeds. A seed ran away if its "
-        f"KL to the averaged policy passed {RUNAWAY:g} in some update.",
+        "seed above 0 has found the goal: its final policy gets there without noise. Mutations are "
+        f"summed over seeds. A seed ran away if its KL to the averaged policy passed {RUNAWAY:g} "
+        "in some update.",
     )
     for env, finding in findings.items():
         page.add(f"### {env}")
@@ -124,25 +125,25 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
 
 def _opening(claims: list[Claim], findings: dict[str, Finding]) -> Iterator[str]:
     full = {env: finding.tables["seeds"] for env, finding in findings.items() if finding.is_full}
+    claims = [each for each in claims if not each.claim.startswith(EXPLORING)]
     led = envs_with(claims, "significantly better", REPRODUCED)
     level = [e for e in envs_with(claims, "significantly better", NOT_REPRODUCED) if e not in led]
     outcomes = [f"POEM beat PPO on {named(led)}"] * bool(led)
     outcomes += [f"POEM's published lead did not hold on {named(level)}"] * bool(level)
-    if equal := envs_with(claims, "does not differ", REPRODUCED):
-        outcomes.append(f"as in the paper, the two did not differ on {named(equal)}")
+    unequal = envs_with(claims, "does not differ", NOT_REPRODUCED)
+    if equal := [e for e in envs_with(claims, "does not differ", REPRODUCED) if e not in unequal]:
+        outcomes.append(f"as in the paper, the two did not differ significantly on {named(equal)}")
+    outcomes += [f"unlike in the paper, the two differed on {named(unequal)}"] * bool(unequal)
     if outcomes:
-        yield f"With the same settings as PPO, {'; '.join(outcomes)}."
+        yield f"With the same settings for both algorithms, {'; '.join(outcomes)}."
+    idle = [env for env, seeds in full.items() if seeds["return"].max() <= 0]
+    worse = [env for env, seeds in full.items() if _side(seeds, WITH_GRADIENT) < 0]
+    reasons = [f"on {named(idle)} no seed of either earns a positive return"] * bool(idle)
+    reasons += [f"on {named(worse)} the paper's unbounded loss leaves POEM behind"] * bool(worse)
+    if why := ", and ".join(reasons):
+        yield f"{why[0].upper()}{why[1:]}."
     if EXPLORING in full:
-        ppo, *poem = (_returns(full[EXPLORING], arm) > 0 for arm in (BASELINE, *READINGS))
-        yield (
-            f"Where PPO finds MountainCar's goal on {ppo.sum()} of {len(ppo)} seeds, POEM finds it "
-            f"on {poem[0].sum()} with a gradient through its bonus and on {poem[1].sum()} without."
-        )
-    if paired := [_paired_rows(seeds) for seeds in full.values()]:
-        most = max(rows["mutations_tried"].sum() / rows["minibatches"].sum() for rows in paired)
-        worse = [env for env, seeds in full.items() if _side(seeds, WITH_GRADIENT) < 0]
-        harm = f", and with that gradient it fell behind PPO on {named(worse)}" * bool(worse)
-        yield f"POEM tried a mutation on at most {most:.1%} of a task's minibatches{harm}."
+        yield _exploration(full[EXPLORING])
     gaps = [
         f"{named([env])} lacks {listed(f'`{arm}`' for arm in missing)}"
         for env, seeds in full.items()
@@ -151,8 +152,15 @@ def _opening(claims: list[Claim], findings: dict[str, Finding]) -> Iterator[str]
     yield from without_verdict([env for env in ENVS if env not in full], gaps)
 
 
-def _paired_rows(seeds: pd.DataFrame) -> pd.DataFrame:
-    return seeds[seeds["algorithm"].isin(READINGS)]
+def _exploration(seeds: pd.DataFrame) -> str:
+    found = {arm: (_returns(seeds, arm) > 0).sum() for arm in ARMS}
+    ahead = [f"`{arm}`" for arm in READINGS if _side(seeds, arm) > 0]
+    return (
+        f"With noise that lets PPO find MountainCar's goal on {found[BASELINE]} of "
+        f"{seeds['seed'].nunique()} seeds, POEM finds it on {found[WITH_GRADIENT]}, on "
+        f"{found[DETACHED]} by mutation alone and on {found[REJECTING]} by its bonus alone, and "
+        f"the gain in return is significant for {listed(ahead, 'neither reading of the paper')}."
+    )
 
 
 def _arms_in(table: pd.DataFrame) -> list[str]:
@@ -180,7 +188,7 @@ def _gain(seeds: pd.DataFrame, arm: str) -> str:
 
 
 def _wins(episodes: pd.DataFrame, arm: str) -> tuple[str, bool]:
-    wins = _returns(episodes, arm) > _returns(episodes, BASELINE)
+    wins = _returns(episodes, arm) - _returns(episodes, BASELINE) >= LEAST_RANGE
     return f"{wins.sum()} of {len(wins)}", wins.mean() >= 2 / 3
 
 

@@ -4,7 +4,9 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+import yaml
 
 from scripts.papers import cppo_page, findings, genetic_page, poem_page
 from tests.support import ROOT
@@ -99,3 +101,21 @@ def test_a_published_mean_is_placed_against_our_interval(tmp_path, monkeypatch, 
     seeds["return"] = ours + seeds["seed"] - 4.5  # 93.52 is within each range but the last
     found = poem_verdicts(tmp_path, monkeypatch, finding)
     assert found["mountain_car: poem_unbounded's mean return"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("paper", "env", "experiment", "succeeded"),
+    [
+        ("genetic", "frozen_lake_slow", "regime", lambda t: np.isfinite(t["generations_to_noisy"])),
+        ("poem", "mountain_car_exploring", "exploration", lambda t: t["return"] > 0),
+    ],
+)
+def test_calibrated_settings_follow_from_the_baseline_alone(paper, env, experiment, succeeded):
+    chosen = yaml.safe_load((ROOT / f"conf/experiment/{paper}_{experiment}.yaml").read_text())
+    tables = stored(paper, env).tables
+    tried = tables["calibration"]
+    assert set(tried["algorithm"]) <= {"ga", "ppo"}
+    assert set(tried["seed"]).isdisjoint(tables["seeds"]["seed"])
+    shares = succeeded(tried).groupby([tried[key] for key in chosen["algorithm"]]).mean()
+    nearest = (shares - 0.5).abs().round(6)[::-1].idxmin()
+    assert list(np.atleast_1d(nearest)) == list(chosen["algorithm"].values())
