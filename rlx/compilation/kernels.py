@@ -1,5 +1,6 @@
 """Forms of a few operations that compile to faster loops. Part of the cache's key."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -49,9 +50,10 @@ def product(left: Tensor, right: Tensor) -> Tensor:
         return (left.unsqueeze(2) * right).sum(1)
     # The compiler joins the blocks' loops, so that each number that it loads serves several sums.
     halves = right.chunk(1 if columns % (2 * VECTOR_WIDTH) else 2, 1)
-    strips = left.chunk(SUMS_AT_ONCE // len(halves))
-    blocks = [[(strip.unsqueeze(2) * half).sum(1) for half in halves] for strip in strips]
-    return torch.cat([torch.cat(row, 1) for row in blocks])
+    height = math.gcd(rows, SUMS_AT_ONCE // len(halves))
+    strips = left.unflatten(0, (-1, height)).unbind(1)
+    blocks = [(strip.unsqueeze(2) * half).sum(1) for strip in strips for half in halves]
+    return torch.cat(blocks, 1).view(rows, columns)
 
 
 def affine(bias: Tensor, left: Tensor, right: Tensor, **factors: Any) -> Tensor:
@@ -66,7 +68,8 @@ def total(x: Tensor, **options: Any) -> Tensor:
     if options or x.numel() <= 4 * SHORT_SUM:
         return x.sum(**options)
     x = x.flatten()
-    return _stored(x[:whole].view(-1, SHORT_SUM).sum(1)).sum() + x[whole:].sum()
+    pieces = x[:whole].view(-1, SUMS_AT_ONCE, SHORT_SUM // SUMS_AT_ONCE).unbind(1)
+    return _stored(sum(pieces[1:], pieces[0]).sum(1)).sum() + x[whole:].sum()
 
 
 def converted(x: Tensor, **options: Any) -> Tensor:
