@@ -1,7 +1,6 @@
 """Forms of a few operations that compile to faster loops. Part of the cache's key."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -48,12 +47,18 @@ def product(left: Tensor, right: Tensor) -> Tensor:
     left, right = _stored(left), _stored(right.contiguous())
     if inner < 8:  # such sums get no loop
         return (left.unsqueeze(2) * right).sum(1)
-    # The compiler joins the blocks' loops, so that each number that it loads serves several sums.
-    halves = right.chunk(1 if columns % (2 * VECTOR_WIDTH) else 2, 1)
-    height = math.gcd(rows, SUMS_AT_ONCE // len(halves))
+    return _in_blocks(left, right.chunk(1 if columns % (2 * VECTOR_WIDTH) else 2, 1))
+
+
+def _in_blocks(left: Tensor, halves: Sequence[Tensor]) -> Tensor:
+    """The compiler joins the blocks' loops, so that each number loaded serves several sums."""
+    rows, height = len(left), min(len(left), SUMS_AT_ONCE // len(halves))
+    if rest := rows % height:
+        return torch.cat([_in_blocks(part, halves) for part in left.split([rows - rest, rest])])
+    # Neighbouring rows, whose blocks lie end to end in the result and so need no copy.
     strips = left.unflatten(0, (-1, height)).unbind(1)
     blocks = [(strip.unsqueeze(2) * half).sum(1) for strip in strips for half in halves]
-    return torch.cat(blocks, 1).view(rows, columns)
+    return torch.cat(blocks, 1).view(rows, -1)
 
 
 def affine(bias: Tensor, left: Tensor, right: Tensor, **factors: Any) -> Tensor:

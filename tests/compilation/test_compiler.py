@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from rlx.compilation import cache, compiler
-from rlx.compilation.kernels import product, rational_tanh
+from rlx.compilation.kernels import product, rational_tanh, total
 from rlx.compilation.tracing import trace
 from rlx.config import CPPOConfig, POEMConfig, PPOConfig
 from rlx.errors import RlxError, TrainingError
@@ -55,6 +55,12 @@ def test_the_fast_product_is_the_matrix_product_for_any_shape(transposed):
         actual = product(left, right.T.contiguous().T if transposed else right)
         torch.testing.assert_close(actual, left @ right, rtol=0, atol=1e-4)
         assert actual.is_contiguous()  # as the views that were recorded after it assume
+
+
+@pytest.mark.parametrize("size", [100, 8192, 9155])
+def test_the_fast_sum_counts_each_number_once(size):
+    x = torch.randint(1, 100, (size,), generator=torch.Generator().manual_seed(0)).float()
+    assert total(x) == x.sum()
 
 
 @pytest.mark.parametrize(
