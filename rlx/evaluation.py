@@ -17,7 +17,7 @@ from rlx.errors import TrainingError
 
 # Episodes that share a forward pass. The batch always has this size, so an episode's arithmetic,
 # and so its score, does not depend on how many others are played.
-LANES, IMAGE_LANES = 16, 4
+LANES, IMAGE_LANES = 16, 8
 
 
 class Outcome(NamedTuple):

@@ -26,8 +26,7 @@ def _resized(image: Image.Image, height: int, width: int) -> np.ndarray:
 
 def _shrink_rows(frame: np.ndarray, size: int) -> np.ndarray:
     sources = _sources(len(frame), size)
-    total = frame.take(sources, 0).sum(0, np.uint16)
-    total += len(sources) // 2
+    total = frame.take(sources, 0).sum(0, np.uint16, initial=len(sources) // 2)
     total //= len(sources)
     return total
 

@@ -26,6 +26,7 @@ from rlx.envs.singles import OneOfVector, Pooled
 from rlx.envs.wrappers import (
     ActionRepeat,
     EndOnLifeLoss,
+    FrameStackObservation,
     Score,
     added_wrappers,
     time_limit,
@@ -218,6 +219,9 @@ def _wrap(env: gym.Env, settings: Mapping[str, Any]) -> gym.Env:
     end_on_life_loss = wrapper is gym.wrappers.AtariPreprocessing and given.pop(
         "terminal_on_life_loss", False
     )
+    is_array = isinstance(env.observation_space, gym.spaces.Box)
+    if wrapper is gym.wrappers.FrameStackObservation and is_array:
+        wrapper = FrameStackObservation
     try:
         env = wrapper(env, **given)
     except (TypeError, ValueError, AssertionError, gym.error.Error) as error:
