@@ -80,8 +80,6 @@ class Episodes(SerialVectorEnv):
         self._at_once = width if self._is_independent else in_training
         self._spares: list[gym.Env] = []
         super().__init__(config.model_copy(update={"num_envs": width}), observations, actions)
-        self._final = observations.allocate(1)
-        self._write_final = observations.writer(self._final)
         self.live = self.rows = np.arange(0)  # the envs in play and their rows of seeds
 
     def play(self, seeds: np.ndarray, policy: Policy) -> Played:

@@ -57,8 +57,8 @@ class Part:
     def encode(self, observation: Any, xp: ModuleType = np) -> Any:
         value = self._read(observation, xp)
         if self.kind == "image":
-            axes = self.image_axes
-            return xp.moveaxis(value, axes, tuple(range(len(axes)))).reshape(self.encoded_shape)
+            permute = value.transpose if xp is np else value.permute
+            return permute(self.image_axes).reshape(self.encoded_shape)
         value = value.reshape(-1)
         if self.kind == "categories":
             component, on = self._one_hot
@@ -123,7 +123,7 @@ class Observations:
         ends = np.cumsum([part.encoded_shape[0] for part in self.vectors], dtype=int)
         columns = np.split(vectors, ends, axis=1)[:-1]
         targets = list(zip([*self.vectors, *self.images], [*columns, *inputs[1:]], strict=True))
-        shape = (self.vector_size,)
+        shape, rows = (self.vector_size,), list(vectors)  # views are quicker to write to
 
         def write(row: int, observation: Any) -> None:
             for part, target in targets:
@@ -136,14 +136,14 @@ class Observations:
 
         def write_vector(row: int, observation: Any) -> None:
             if type(observation) is np.ndarray and observation.shape == shape:
-                vectors[row] = observation
+                rows[row][...] = observation
             else:
                 write(row, observation)
 
         def write_category(row: int, observation: Any) -> None:
             if type(observation) in (int, np.int64) and 0 <= observation < shape[0]:
-                vectors[row].fill(0)
-                vectors[row, observation] = 1
+                rows[row].fill(0)
+                rows[row][observation] = 1
             else:
                 write(row, observation)
 

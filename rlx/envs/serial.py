@@ -21,6 +21,8 @@ class SerialVectorEnv(VectorEnv):
         self._lanes = self._open_lanes()
         self._live = list(self._lanes)
         self._write = self.observations.writer(self.inputs)
+        self._final = self.observations.allocate(1)
+        self._write_final = self.observations.writer(self._final)
         self._has_starts = False
         self._counted = 0
         self._forget()
@@ -91,7 +93,8 @@ class SerialVectorEnv(VectorEnv):
         row = (len(lane.rewards) - 1) * self.num_envs + lane.index
         self._ended.append(row)
         if not terminated:
-            self._finals[row] = self.observations.encode([final])
+            self._write_final(0, final)
+            self._finals[row] = [array.copy() for array in self._final]
         self._begin_episode(lane, lane.reset())
         self._episodes += [(*game, row) for game in lane.score.finished]
         lane.score.finished.clear()

@@ -147,6 +147,9 @@ class Collector:
         if not (isinstance(tensors, Tensor) and tensors.is_cpu):
             return lambda: one_by_one(tree_map(lambda x: x.numpy(force=True).copy(), tensors))
         array = tensors.numpy()
+        if len(array) == 1 and array.ndim > 1:
+            copy = array[0].copy  # one new array a step, and not a view of it besides
+            return lambda: [copy()]
         return array.tolist if isinstance(one_by_one(array), list) else array.copy
 
     def _upload(self) -> None:

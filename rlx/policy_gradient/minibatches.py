@@ -141,8 +141,10 @@ class Minibatches:
     def epoch(self, generator: np.random.Generator) -> Iterator[Any]:
         """Loads each minibatch in turn. The last one is filled up from the first."""
         total, count = self._sequences.shape[1], self._count
-        order = np.resize(generator.permutation(total), (-(-total // count), count))
-        rows = self._sequences[:, order].swapaxes(0, 1).reshape(len(order), -1)
+        order = generator.permutation(total)
+        order = np.resize(order, total + -total % count) if total % count else order
+        rows = self._sequences.take(order.reshape(-1, count), 1).swapaxes(0, 1)
+        rows = rows.reshape(len(rows), -1)
         loads = [
             _loads(source, self._loaded[name], rows[:, :count] if name == STATE else rows)
             for name, source in self._sources.items()
