@@ -109,7 +109,7 @@ def test_a_module_gets_the_space_and_the_observations_as_the_env_has_them(name):
     ids=["encoder", "model-beta", "model-with-state", "distribution-optimiser", "small-cnn"],
 )
 def test_it_learns_compiled_resumes_and_exports(env, settings, tmp_path):
-    shared = {"lr": 0.01, "epochs": 4, "normalize_observations": True}
+    shared = {"lr": 0.01, "lr_schedule": "linear", "epochs": 4, "normalize_observations": True}
     shared |= {} if "model" in settings else {"hidden": [16]}
     run = small_run(env, backend="compiled", steps=1536, **shared | settings)
     assert rlx.train(run, tmp_path, quiet=True)["eval_return_mean"] == 1

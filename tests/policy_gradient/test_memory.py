@@ -15,7 +15,15 @@ from rlx.policy_gradient.minibatches import sequences
 from tests.probes import learner_for, probe, resumed_after, small_run
 
 SMALL = {"memory_size": 16, "hidden": [16], "sequence_length": 4}
-LEARNS = {**SMALL, "rollout_steps": 16, "epochs": 4, "lr": 0.01, "steps": 4096}
+# At a constant rate this high, noise can undo a solved task in the last updates.
+LEARNS = {
+    **SMALL,
+    "rollout_steps": 16,
+    "epochs": 4,
+    "lr": 0.01,
+    "lr_schedule": "linear",
+    "steps": 4096,
+}
 
 
 @pytest.mark.parametrize(("kind", "peer"), [(GRU, torch.nn.GRU), (LSTM, torch.nn.LSTM)])
