@@ -104,7 +104,7 @@ def test_a_module_gets_the_space_and_the_observations_as_the_env_has_them(name):
             probe("Cue", action="far_from_zero"),
             {"distribution": own(StateDependent), "optimizer": "torch.optim.AdamW"},
         ),
-        (probe("Cue", observation="channels_last"), {"encoder": "small", "lr": 3e-4}),
+        (probe("Cue", observation="channels_last"), {"encoder": "small", "lr": 1e-3}),
     ],
     ids=["encoder", "model-beta", "model-with-state", "distribution-optimiser", "small-cnn"],
 )
