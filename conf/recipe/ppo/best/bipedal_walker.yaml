@@ -1,11 +1,13 @@
 env:
   num_envs: 16
   workers: auto
-  action_repeat: 2
 algorithm:
   rollout_steps: 256
-  lr: 6.0e-4
+  batch_size: 256
+  lr: 4.0e-4
   lr_schedule: linear
   normalize_observations: true
   normalize_rewards: true
-  log_std_init: -0.7
+  gamma: 0.98
+  log_std_init: -0.5  # with much less noise, it never starts to walk
+  hidden: [128, 128]
