@@ -19,5 +19,5 @@ algorithm:
   gae_lambda: 0.9
   action_init: [0, 0.6, 0.36]
   log_std_init: -1.0
-  log_std_final: -2.8  # noise brakes the car, and evaluation has none
+  log_std_final: -2.0
   hidden: []
