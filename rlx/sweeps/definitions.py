@@ -38,6 +38,8 @@ def save(config: RunConfig, folder: Path) -> str:
 def load(path: Path) -> None:
     import gymnasium
 
+    import rlx.envs.make  # noqa: F401  # it registers an env, and warns if that is there already
+
     objects, spec = pickle.loads(path.read_bytes())
     vars(sys.modules["__main__"]).update(objects)
     if spec:
