@@ -12,6 +12,7 @@ env:
     - {_target_: rlx.envs.wrappers.GreyFrames, size: 52}
     - {_target_: gymnasium.wrappers.FrameStackObservation, stack_size: 3}
 algorithm:
+  rollout_steps: 64
   epochs: 4
   gamma: 0.98
   gae_lambda: 0.93
