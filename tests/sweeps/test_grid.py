@@ -155,9 +155,8 @@ def test_no_secret_reaches_a_file_of_a_sweep_or_its_study(tmp_path):
 
 
 def test_a_worker_registers_a_built_in_env_once(tmp_path):
-    brief = ["steps=16", "algorithm.rollout_steps=16", "eval.episodes=1", "backend=eager"]
     done = rlx_train(
-        "-m", "env=lunar_lander_fuel", *brief, NO_REPORT, f"hydra.sweep.dir='{tmp_path}'"
+        "-m", "env=lunar_lander_fuel", *STILL, NO_REPORT, f"hydra.sweep.dir='{tmp_path}'"
     )
     assert done.returncode == 0, done.stderr
     assert "Warning" not in done.stderr
