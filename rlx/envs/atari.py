@@ -1,7 +1,6 @@
-"""Atari games: the usual preprocessing, and a seeded reset that does not load the game again."""
+"""Atari games: ale-py, and the usual preprocessing."""
 
 import importlib
-import struct
 import sys
 from collections import deque
 from typing import Any, override
@@ -11,10 +10,6 @@ import numpy as np
 
 from rlx.envs.wrappers import Step
 from rlx.errors import RlxError
-
-USUAL_STICKINESS = 0.25
-FRAMES_TO_LET_GO = 24  # of a sticky action, in all but one of 10¹⁴ cases
-LENGTH_AT = 24  # where a saved state gives the length of its emulator's part
 
 
 def import_ale() -> None:
@@ -34,37 +29,6 @@ def emulator_of(env: gym.Env) -> Any:
     """None unless this is ale-py's own env."""
     game: Any = env.unwrapped
     return game.ale if type(game).__module__ == "ale_py.env" else None
-
-
-def skip_reloads(game: Any) -> None:
-    """Make a new game's seeded resets twenty times quicker, with the same result.
-
-    ale-py seeds its sticky actions only by loading the game. That differs from going back to the
-    state after the first load in nothing but the generator, which a saved state holds as text.
-    """
-    ale = game.ale
-    loaded = ale.cloneState(include_rng=True)
-    before, found, after = loaded.serialize().partition(first := _saved_generator(ale))
-    if not found or ale.getFloat("repeat_action_probability") > USUAL_STICKINESS:
-        return
-
-    def load_game() -> None:
-        generator = _saved_generator(ale)
-        state = bytearray(before + generator + after)
-        (length,) = struct.unpack_from("<i", state, LENGTH_AT)
-        struct.pack_into("<i", state, LENGTH_AT, length + len(generator) - len(first))
-        for _ in range(FRAMES_TO_LET_GO):  # the action that is held is no part of a state
-            ale.act(0)
-        ale.restoreState(type(loaded)(bytes(state)))
-
-    game.load_game = load_game
-
-
-def _saved_generator(ale: Any) -> bytes:
-    """A newly seeded Mersenne Twister, which NumPy's legacy generator is too."""
-    _, words, position, *_ = np.random.RandomState(ale.getInt("random_seed") % 2**32).get_state()
-    text = " ".join(map(str, [*words, position])).encode()
-    return struct.pack("<i", len(text)) + text
 
 
 class Preprocessing(gym.Wrapper):

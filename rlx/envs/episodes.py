@@ -16,7 +16,6 @@ import numpy as np
 from rlx.config import EnvConfig
 from rlx.envs import global_generators
 from rlx.envs.actions import Actions
-from rlx.envs.atari import emulator_of
 from rlx.envs.lane import Lane
 from rlx.envs.make import has_independent_instances, make_env
 from rlx.envs.observations import Observations
@@ -74,11 +73,9 @@ class Episodes(SerialVectorEnv):
         render: bool = False,
     ) -> None:
         self._cap, self._watch, self._render = cap, watch, render
-        self._is_independent = has_independent_instances(config)
         # A user's env may have one simulator for each process, or only so many.
         in_training = math.ceil(config.num_envs / config.workers)
-        self._at_once = width if self._is_independent else in_training
-        self._spares: list[gym.Env] = []
+        self._at_once = width if has_independent_instances(config) else in_training
         super().__init__(config.model_copy(update={"num_envs": width}), observations, actions)
         self.live = self.rows = np.arange(0)  # the envs in play and their rows of seeds
 
@@ -98,12 +95,6 @@ class Episodes(SerialVectorEnv):
                 self._play([range(row, row + 1)], policy, None)
         return self._played
 
-    @override
-    def close(self) -> None:
-        super().close()
-        while self._spares:
-            self._spares.pop().close()
-
     def _play(self, queues: Sequence[range], policy: Policy, digest: int | None) -> None:
         """Each queue's rows one after another. A row always has the same place in the batch."""
         self._digest, vectors = digest, self.inputs[0]
@@ -117,12 +108,12 @@ class Episodes(SerialVectorEnv):
                 self.step(dict(zip(self.live.tolist(), policy(self), strict=True)))
         finally:
             for lane in self._lanes:
-                self._release(lane.env)
+                lane.env.close()
             self._set_live([])
 
     def _enter(self, rows: range) -> None:
         # A new env, since some simulators and wrappers remember across `reset`.
-        env = self._spares.pop() if self._spares else make_env(self.config, self._render)
+        env = make_env(self.config, self._render)
         lane = _Player(rows[0] % self.num_envs, env, self._cap(env), self._watch)
         lane.rows, lane.seeds = rows, self._seeds[rows[0]].tolist()
         self._set_live([*self._lanes, lane])
@@ -130,18 +121,11 @@ class Episodes(SerialVectorEnv):
 
     def _leave(self, lane: _Player) -> None:
         self._set_live([other for other in self._lanes if other is not lane])
-        self._release(lane.env)
+        lane.env.close()
         if self._digest is not None and self._digest != global_generators.digest():
             raise _DrawsGlobally
         if len(lane.rows) > 1:
             self._enter(lane.rows[1:])
-
-    def _release(self, env: gym.Env) -> None:
-        # An Atari game takes long to load, and a seeded reset leaves nothing of its past.
-        if self._is_independent and emulator_of(env):
-            self._spares.append(env)
-        else:
-            env.close()
 
     def _set_live(self, lanes: list[Any]) -> None:
         self._live = self._lanes = lanes

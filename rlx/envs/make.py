@@ -18,7 +18,7 @@ from gymnasium.wrappers import vector
 
 from rlx.config.base import locate
 from rlx.config.env import OBJECT, EnvConfig
-from rlx.envs import atari, probing
+from rlx.envs import atari, atari_loading, probing
 from rlx.envs.actions import Actions
 from rlx.envs.arguments import arguments, decoded, with_shapes_as_tuples
 from rlx.envs.observations import Observations
@@ -149,14 +149,25 @@ def _make_simulator(config: EnvConfig, render: bool) -> gym.Env:
     spec = dataclasses.replace(find_spec(config.id), order_enforce=False)
     limit = config.max_episode_steps or spec.max_episode_steps
     if not spec.entry_point:
-        one = OneOfVector(make_gym_vector(config, 1, limit=limit))
-        return gym.wrappers.TimeLimit(one, limit) if limit else one
-    with _explained(config):
-        build = partial(gym.make, spec, limit, disable_env_checker=True)
-        env = _construct(build, spec.entry_point, _settings(config, render))
-    if atari.emulator_of(env):
-        atari.skip_reloads(env.unwrapped)
-    return env
+        return _limited(OneOfVector(make_gym_vector(config, 1, limit=limit)), limit)
+    settings = _settings(config, render)
+
+    def load() -> gym.Env:
+        with _explained(config):
+            build = partial(gym.make, spec, limit, disable_env_checker=True)
+            env = _construct(build, spec.entry_point, settings)
+        if atari.emulator_of(env):
+            atari_loading.skip_reloads(env.unwrapped)
+        return env
+
+    is_bare_game = spec.entry_point == atari_loading.ENTRY_POINT and not spec.additional_wrappers
+    if is_bare_game and has_independent_instances(config):  # a user's code may alter an emulator
+        return _limited(atari_loading.borrow_game(repr([spec, limit, settings]), load), limit)
+    return load()
+
+
+def _limited(env: gym.Env, limit: int | None) -> gym.Env:
+    return gym.wrappers.TimeLimit(env, limit) if limit else env
 
 
 def _settings(config: EnvConfig, render: bool) -> dict[str, Any]:
@@ -204,7 +215,7 @@ def _explained(config: EnvConfig) -> Iterator[None]:
 def _in_envpool(original: gym.Env) -> gym.Env:
     with original:
         pooled, limit = Pooled(original), time_limit(original)
-    return gym.wrappers.TimeLimit(pooled, limit) if limit else pooled
+    return _limited(pooled, limit)
 
 
 def _wrap(env: gym.Env, settings: Mapping[str, Any]) -> gym.Env:

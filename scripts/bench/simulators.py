@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 import rlx
 from rlx.config import RunConfig
+from rlx.envs.atari_loading import spare_games
 from scripts.bench.timing import (
     Row,
     bare_rate,
@@ -52,17 +53,27 @@ def two_workers(run: RunConfig, steps: int) -> Row:
     return f"{what} ({two:,.0f} steps/s against {one:,.0f})", two / one, ""
 
 
-def evaluation(run: RunConfig, episodes: int) -> Row:
-    outcomes = []
+def evaluation(run: RunConfig, episodes: int) -> Iterator[Row]:
+    def evaluation_rate(loads_games: bool) -> float:
+        if loads_games:
+            spare_games.cache_clear()
+        outcomes = []
+        elapsed = seconds(lambda: outcomes.extend(rlx.evaluate(folder, episodes).outcomes))
+        return sum(outcome.length for outcome in outcomes) / elapsed
+
     with tempfile.TemporaryDirectory() as folder, one_core():
         rlx.train(run, folder, quiet=True)
-        elapsed = seconds(lambda: outcomes.extend(rlx.evaluate(folder, episodes).outcomes))
-        bare = bare_rate(run.env, 8192)
-    ours = sum(outcome.length for outcome in outcomes) / elapsed
-    what = (
-        f"evaluating {run.env.name} ({ours:,.0f} steps/s) against the bare emulator ({bare:,.0f})"
-    )
-    return what, ours / bare, "at least 0.5×"
+        bare, after_training, loading = in_turns(
+            ROUNDS,
+            partial(bare_rate, run.env, 8192),
+            *(partial(evaluation_rate, loads_games) for loads_games in (False, True)),
+        )
+    for when, ours, target in (
+        ("after training", after_training, "at least 0.5×"),
+        ("and loading its games", loading, ""),
+    ):
+        what = f"evaluating {run.env.name} {when} ({ours:,.0f} steps/s)"
+        yield f"{what} against the bare emulator ({bare:,.0f})", ours / bare, target
 
 
 def measure() -> Iterator[Row]:
@@ -71,4 +82,4 @@ def measure() -> Iterator[Row]:
     yield from against_peer(composed("env=car_racing", SHORT), 512, rounds=1)
     yield two_workers(composed("env=bipedal_walker"), 4096)
     brief = ("steps=1", SHORT, "env.workers=1", "eval.episodes=1", "device=cpu")
-    yield evaluation(composed("env=asterix", *brief), 15)
+    yield from evaluation(composed("env=asterix", *brief), 15)

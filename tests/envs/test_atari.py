@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from rlx.config import EnvConfig
+from rlx.envs.atari import emulator_of
 from rlx.envs.make import make_env
 from rlx.envs.vector import make_vector_env
 from rlx.errors import RlxError
@@ -34,6 +35,31 @@ def test_a_seeded_reset_is_ale_pys_own_without_its_reload(monkeypatch, env_id, k
     expected = [episode(theirs, seed) for seed in seeds]
     monkeypatch.setattr("ale_py.roms.get_rom_path", None)
     np.testing.assert_equal([episode(ours, seed) for seed in seeds], expected)
+
+
+def test_a_new_game_takes_a_closed_ones_emulator_and_nothing_of_its_past(monkeypatch):
+    with make_env(EnvConfig(id="ALE/Asterix-v5")) as earlier:  # whose wrapper alters the game
+        episode(earlier, 1)
+    expected = episode(gym.make("ALE/Asterix-v5"), 2)
+    with monkeypatch.context() as patch:
+        patch.setattr("ale_py.roms.get_rom_path", None)
+        later = make_env(EnvConfig(id="ALE/Asterix-v5", wrappers=[]))
+    np.testing.assert_equal(episode(later, 2), expected)
+
+
+def test_an_emulator_serves_one_open_game_of_its_own_settings():
+    config = EnvConfig(id="ALE/Pong-v5", wrappers=[])
+    with make_env(config) as closed_twice:
+        spare = emulator_of(closed_twice)
+    closed_twice.close()
+    other_mode = config.model_copy(update={"kwargs": {"mode": 1}})
+    own_code = config.model_copy(update={"wrappers": [{"_target_": f"{__name__}.OwnWrapper"}]})
+    games = [make_env(each) for each in (other_mode, own_code, config, config)]
+    assert [emulator_of(game) is spare for game in games] == [False, False, True, False]
+
+
+class OwnWrapper(gym.Wrapper):
+    pass
 
 
 def test_any_ale_id_gets_the_usual_preprocessing_unless_its_config_says_otherwise():
