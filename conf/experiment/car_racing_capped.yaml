@@ -16,6 +16,7 @@ algorithm:
   epochs: 4
   gamma: 0.98
   gae_lambda: 0.93
+  action_powers: []
   action_init: [0, 0.28, 0.046]
   log_std_init: -0.8
   log_std_final: -1.8

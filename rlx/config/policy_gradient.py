@@ -41,7 +41,8 @@ class PPOConfig(AlgorithmConfig):
     distribution: Name = "gaussian"  # or `beta`, or `module.Class`
     log_std_init: Annotated[float, Field(ge=-20, le=5)] = 0.0
     log_std_final: Annotated[float, Field(ge=-20, le=5)] | None = None  # learned if None
-    action_init: list[float] = []  # the mean action at first; the middle of the bounds if empty
+    action_init: list[float] = []  # the mean action at first, in the env's units
+    action_powers: list[Positive] = []  # above 1, a dimension has finer control near zero
     noise_correlation: Annotated[float, Field(ge=0, lt=1)] = 0.0
 
 

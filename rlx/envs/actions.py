@@ -97,10 +97,16 @@ class Actions(ABC):
 
 
 class Continuous(Actions):
-    """Samples from −1 to 1 span each bounded dimension, and the rest is clipped."""
+    """Samples from −1 to 1 span each bounded dimension, and the rest is clipped.
 
-    def __init__(self, shape: Sequence[int], dtype: str, low: Any, high: Any) -> None:
+    `powers` bend each dimension about its action nearest zero, and leave its bounds in place.
+    """
+
+    def __init__(
+        self, shape: Sequence[int], dtype: str, low: Any, high: Any, powers: Sequence[float] = ()
+    ) -> None:
         self.shape, self.dtype = tuple(map(int, shape)), dtype
+        self.powers = np.array(powers, np.float32)
         self.outputs = self.components = len(low)
         self.low, self.high = np.array([low], dtype), np.array([high], dtype)
         low, high = self.low.astype(float), self.high.astype(float)
@@ -109,13 +115,18 @@ class Continuous(Actions):
         nearest_zero = np.clip(0, low, high)
         low, high = np.where(bounded, [low, high], [nearest_zero - 1, nearest_zero + 1])
         self.centre, self.scale = (x.astype(np.float32) / 2 for x in (high + low, high - low))
+        down, up = low - nearest_zero, high - nearest_zero
+        # A side without room is clipped away, whatever its length.
+        bend = nearest_zero, np.where(down, down, -1), np.where(up, up, 1)
+        self._bend = [x.astype(np.float32) for x in bend]
         self._rescales = bool(self.centre.any() or (self.scale != 1).any())
         self._is_plain = dtype == "float32" and len(self.shape) == 1
 
     @override
     def describe(self) -> dict[str, Any]:
         bounds = {"low": self.low[0].tolist(), "high": self.high[0].tolist()}
-        return {"shape": self.shape, "dtype": self.dtype, **bounds}
+        powers = {"powers": self.powers.tolist()} if self.powers.size else {}
+        return {"shape": self.shape, "dtype": self.dtype, **bounds, **powers}
 
     @override
     def best(self, outputs: Any, masks: Any = None, xp: ModuleType = np) -> Any:
@@ -125,6 +136,8 @@ class Continuous(Actions):
     def from_samples(self, samples: Any, xp: ModuleType = np) -> Any:
         if self._rescales:
             samples = samples * _beside(samples, self.scale, xp) + _beside(samples, self.centre, xp)
+        if self.powers.size:
+            samples = self._bent(samples, self.powers, xp)
         # Unlike `clip`, these also keep a NaN away from the env, and they are quicker.
         actions = xp.fmax(samples, _beside(samples, self.low, xp))
         actions = xp.fmin(actions, _beside(samples, self.high, xp))
@@ -133,6 +146,16 @@ class Continuous(Actions):
         if "float" not in self.dtype:
             actions = xp.round(actions)
         return xp.asarray(actions, dtype=getattr(xp, self.dtype)).reshape(-1, *self.shape)
+
+    def to_samples(self, actions: np.ndarray) -> np.ndarray:
+        if self.powers.size:
+            actions = self._bent(actions, 1 / self.powers, np)
+        return (actions - self.centre) / np.where(self.scale, self.scale, 1)
+
+    def _bent(self, actions: Any, powers: np.ndarray, xp: ModuleType) -> Any:
+        rest, down, up, power = (_beside(actions, x, xp) for x in (*self._bend, powers))
+        reach = xp.where(actions < rest, down, up)
+        return rest + reach * ((actions - rest) / reach) ** power
 
 
 class Choices(Actions):

@@ -110,26 +110,6 @@ class NarrowActions(gym.ActionWrapper):
         return np.clip(action, self.low, self.high)
 
 
-class CurvedActions(gym.ActionWrapper):
-    """Gives finer control of small actions, while the bounds stay within reach."""
-
-    def __init__(self, env: gym.Env, powers: Sequence[float]) -> None:
-        super().__init__(env)
-        space = env.action_space
-        if not (isinstance(space, gym.spaces.Box) and space.is_bounded()):
-            raise ValueError(f"it needs a bounded Box of actions, and this env has {space}")
-        if (space.low > 0).any() or (space.high < 0).any():
-            raise ValueError(f"it needs actions whose bounds include zero, and not {space}")
-        self.low, self.high, self.powers = space.low, space.high, np.array(powers, np.float32)
-        if self.powers.shape != space.shape or not (self.powers > 0).all():
-            raise ValueError(f"powers={powers} must give a positive number for each of {space}")
-
-    def action(self, action: np.ndarray) -> np.ndarray:
-        bound = np.where(action < 0, self.low, self.high)
-        share = action / np.where(bound, bound, 1)
-        return (bound * share**self.powers).astype(bound.dtype)
-
-
 class EndOnLifeLoss(gym.Wrapper):
     """Shows the learner each lost Atari life as the end of an episode, while the game goes on."""
 

@@ -72,7 +72,7 @@ class Collector:
         self._samples = self._zeros(self._steps, width, envs.actions.components)
         self._values = self._zeros(self._steps, width)
         self._noise = self._zeros(self._steps, width, envs.actions.outputs)
-        self._actions = tree_map(torch.clone, envs.actions.from_samples(self._samples[0], torch))
+        self._actions = tree_map(torch.clone, network.actions.from_samples(self._samples[0], torch))
         self._step = self._zeros(1).long()
         first = seeding.stream(run.seed, "first noise").standard_normal(self._noise.shape[1:])
         self._exploration = Exploration(run.algorithm.noise_correlation, first)
@@ -91,7 +91,7 @@ class Collector:
         if state is not None:
             self._state.copy_(state)
         step += 1
-        actions = self._envs.actions.from_samples(samples, torch)
+        actions = network.actions.from_samples(samples, torch)
         if isinstance(self._envs, TensorVectorEnv):
             self._envs.step(actions)
         else:

@@ -5,7 +5,7 @@ import torch
 
 from rlx import seeding
 from rlx.config import PPOConfig, RunConfig
-from rlx.envs.actions import Continuous
+from rlx.envs.actions import Actions, Continuous
 from rlx.envs.make import check_env
 from rlx.envs.vector import VectorEnv
 from rlx.errors import RlxError
@@ -52,7 +52,8 @@ def make_network(run: RunConfig, envs: VectorEnv, device: torch.device) -> Netwo
     size = int(2 * widths[1:] @ widths[:-1]) + 4 * design.memory_size**2 * bool(design.memory)
     require_memory(40 * size, f"A network of {size:,} weights", "Narrow algorithm.hidden.")
     (seed,) = seeding.training_seeds(run.seed, "weights", 1)
-    network = Network(envs.observations, envs.actions, design, seed, device)
+    actions = _with_powers(envs.actions, config.action_powers)
+    network = Network(envs.observations, actions, design, seed, device)
     network.initialize(seed, config.log_std_init)
     if config.log_std_final is not None:
         network.scheduled_log_std = network.log_std(network.weights).clone()
@@ -79,6 +80,18 @@ def _refuse_unread(run: RunConfig, config: PPOConfig) -> None:
             raise RlxError(f"algorithm.{name}={value} has no effect with algorithm.{cause}.")
 
 
+def _with_powers(actions: Actions, powers: list[float]) -> Actions:
+    if not powers:
+        return actions
+    is_bounded = isinstance(actions, Continuous) and actions.is_bounded
+    if not is_bounded or len(powers) != actions.outputs:
+        raise RlxError(
+            f"algorithm.action_powers={powers} needs an env with {len(powers)} continuous actions "
+            "that have bounds. Use algorithm.action_powers=[] for none."
+        )
+    return Continuous(**actions.describe(), powers=powers)
+
+
 def _start_at(action: list[float], network: Network) -> None:
     actions = network.actions
     is_gaussian = isinstance(actions, Continuous) and issubclass(network.head.kind, Gaussian)
@@ -88,6 +101,6 @@ def _start_at(action: list[float], network: Network) -> None:
             "and a Gaussian policy. Use algorithm.action_init=[] for none."
         )
     assert isinstance(actions, Continuous)
-    outputs = (action - actions.centre) / np.where(actions.scale, actions.scale, 1)
+    outputs = actions.to_samples(np.array([action]))
     last_bias = network.split(network.weights)[f"actor.{2 * len(network.architecture.hidden)}.bias"]
     last_bias.copy_(torch.from_numpy(outputs.ravel()))

@@ -189,30 +189,3 @@ def test_narrowed_actions_reach_the_env_in_its_own_units():
 def test_bounds_that_are_no_part_of_the_action_space_are_refused(env_id, low, high, message):
     with pytest.raises(RlxError, match=message):
         make_env(narrowed(env_id, low, high))
-
-
-def curved(env_id, powers, *inner):
-    wrapper = {"_target_": "rlx.envs.wrappers.CurvedActions", "powers": powers}
-    return EnvConfig(id=env_id, wrappers=[*inner, wrapper])
-
-
-def test_curved_actions_are_finer_near_zero_and_still_reach_the_bounds():
-    env = make_env(curved("Pendulum-v1", [2]))
-    env.reset(seed=0)
-    for asked, applied in [(-2, -2), (-1, -0.5), (0, 0), (0.5, 0.125), (2, 2)]:
-        env.step(np.float32([asked]))
-        assert env.unwrapped.last_u == applied
-
-
-@pytest.mark.parametrize(
-    ("config", "message"),
-    [
-        (curved("CartPole-v1", [2]), "needs a bounded Box"),
-        (curved("Pendulum-v1", [2], *narrowed("Pendulum-v1", [1], [2]).wrappers), "include zero"),
-        (curved("Pendulum-v1", [2, 2]), "a positive number for each"),
-        (curved("Pendulum-v1", [0]), "a positive number for each"),
-    ],
-)
-def test_a_curve_that_does_not_fit_is_refused(config, message):
-    with pytest.raises(RlxError, match=message):
-        make_env(config)

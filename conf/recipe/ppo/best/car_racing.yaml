@@ -4,8 +4,6 @@ env:
   action_repeat: 4
   simulator: auto
   wrappers:
-    # Steering, gas and brake. Most driving needs little of each.
-    - {_target_: rlx.envs.wrappers.CurvedActions, powers: [2, 3, 3]}
     - {_target_: rlx.envs.wrappers.GreyFrames, size: 64}
     - {_target_: gymnasium.wrappers.FrameStackObservation, stack_size: 3}
 algorithm:
@@ -17,7 +15,8 @@ algorithm:
   normalize_rewards: true
   gamma: 0.998  # with a shorter horizon, speed is worth more than staying on the track
   gae_lambda: 0.95
-  action_init: [0, 0.6, 0.36]
+  action_powers: [2, 3, 3]  # steering, gas and brake: most driving needs little of each
+  action_init: [0, 0.216, 0.047]
   log_std_init: -1.0
   log_std_final: -2.0
   hidden: []
