@@ -1,11 +1,14 @@
 env:
-  num_envs: 16
+  num_envs: 64
   workers: auto
-  action_repeat: 2
 algorithm:
   rollout_steps: 256
-  lr: 6.0e-4
+  batch_size: 1024  # falls are rare, and small batches hold too few of them
+  epochs: 8
+  lr: 8.0e-4
   lr_schedule: linear
   normalize_observations: true
   normalize_rewards: true
-  log_std_init: -0.7
+  hidden: [128, 128]
+  log_std_init: -0.1
+  action_powers: [3, 3, 3, 3]  # torque costs reward, so small torques need fine control
