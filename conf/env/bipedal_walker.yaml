@@ -4,4 +4,4 @@ defaults:
 
 name: bipedal_walker
 id: BipedalWalker-v3
-default_steps: 4_000_000
+default_steps: 1_500_000

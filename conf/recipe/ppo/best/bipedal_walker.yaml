@@ -1,4 +1,5 @@
 env:
+  default_steps: 4_000_000
   num_envs: 64
   workers: auto
 algorithm:
