@@ -27,7 +27,9 @@ class Published(NamedTuple):
 
 PUBLISHED = {  # RL Zoo's
     "lunar_lander": Published(271, 1_000_000, envs=16, epochs=4),
-    "bipedal_walker": Published(288, 5_000_000, envs=32, epochs=10, ours=("steps=1.5e6",)),
+    "bipedal_walker": Published(
+        288, 5_000_000, envs=32, epochs=10, ours=("experiment=bipedal_walker_quick",)
+    ),
 }
 if find_spec("mujoco"):  # CleanRL's
     PUBLISHED["hopper"] = Published(2383, 1_000_000, envs=1, epochs=10, ours=("steps=5e5",))
