@@ -45,7 +45,7 @@ bench: setup
 
 SCALE ?= full
 PAPER_OPTIONS = --scale '$(SCALE)' $(if $(ENVS),--envs '$(ENVS)') $(if $(JOBS),--jobs '$(JOBS)') \
-	$(if $(OUT),--out '$(OUT)') $(if $(PUBLISH),--publish)
+	$(if $(SEEDS),--seeds '$(SEEDS)') $(if $(OUT),--out '$(OUT)') $(if $(PUBLISH),--publish)
 
 papers: paper-genetic paper-poem paper-cppo
 

@@ -48,6 +48,10 @@ def extent_of(study: Study) -> Extent:
     return SMALLER.get(study.scale, {}).get(study.env, ENVS[study.env])
 
 
+def separable_seeds(study: Study) -> int:
+    return extent_of(study).seeds
+
+
 def seconds(study: Study) -> float:
     extent = extent_of(study)
     episode = 0.1 if study.scale == "smoke" else SECONDS[study.env]
@@ -60,7 +64,7 @@ def run(study: Study) -> Outcome:
     sweep = study.sweep(
         "table1",
         *(f"experiment={experiment}", f"env={study.env}", f"episodes={extent.episodes}"),
-        *(f"seed=range({extent.seeds})", *extent.changes),
+        *(study.seeds_of(extent.seeds), *extent.changes),
     )
     runs = list(runs_in(sweep))
     tables = {

@@ -34,6 +34,10 @@ CHANGES = {
 }
 
 
+def separable_seeds(study: Study) -> int:
+    return 0  # its curves are quantiles over all of them
+
+
 def seconds(study: Study) -> float:
     return ENVS[study.env].seconds * CHANGES[study.scale][-1]
 

@@ -1,7 +1,9 @@
 """The POEM paper's protocol, and a paired comparison in which all arms have PPO's settings."""
 
 import math
+import shutil
 from collections import defaultdict
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -18,6 +20,7 @@ REJECTING, TUNED_APART = "poem_rejecting", "poem_tuned"
 ARMS = (BASELINE, WITH_GRADIENT, DETACHED, REJECTING, "poem", TUNED_APART)
 EXPLORING = "mountain_car_exploring"
 POINTS = 50  # kept of each curve
+SEARCH_EXTENT = "extent.txt"
 
 # The minutes that each env's full protocol takes on one core.
 ENVS = {
@@ -34,15 +37,20 @@ class Changes(NamedTuple):
 
     search: tuple[str, ...] = ()
     final: tuple[str, ...] = ()
+    seeds: int = 10
     share: float = 1.0  # of the full protocol's time
 
 
 _TINY = ("algorithm.rollout_steps=16", "algorithm.epochs=1", "env.max_episode_steps=10")
 _TINY += ("eval.episodes=2", "steps=32")
 SMALLER = {
-    "quick": Changes(("tuning.trials=4", "steps=10000"), ("seeds=three", "steps=50000"), 0.05),
-    "smoke": Changes(("tuning.trials=1", *_TINY), ("seed=0,1", *_TINY), 0.001),
+    "quick": Changes(("tuning.trials=4", "steps=10000"), ("steps=50000",), 3, 0.05),
+    "smoke": Changes(("tuning.trials=1", *_TINY), _TINY, 2, 0.001),
 }
+
+
+def separable_seeds(study: Study) -> int:
+    return 0 if study.env == EXPLORING else SMALLER.get(study.scale, Changes()).seeds
 
 
 def seconds(study: Study) -> float:
@@ -54,7 +62,7 @@ def run(study: Study) -> Outcome:
     protocol = _exploration if study.env == EXPLORING else _tuned_comparison
     tables, runs, words = protocol(study, changes)
     episodes = pd.concat(run.read(records.EVALUATION).assign(**run.labels) for run in runs)
-    first = [run for run in runs if run.result["seed"] == 0]
+    first = [run for run in runs if run.result["seed"] == runs[0].result["seed"]]
     shown = [run for run in first if run.result["algorithm"] in (BASELINE, WITH_GRADIENT)]
     tables |= {
         "seeds": pd.DataFrame(map(_summary, runs)),
@@ -64,38 +72,45 @@ def run(study: Study) -> Outcome:
         "random": random_policy(runs[0], runs[0].settings("eval")["episodes"]),
     }
     steps = records.read_config(runs[0].folder)["steps"]
-    words += f", then {len(runs) // len(first)} seeds of {steps:,} steps for each arm"
+    seeds = separable_seeds(study) or len(runs) // len(first)
+    words += f", then {seeds} seeds of {steps:,} steps for each arm"
     return Outcome(tables, runs, words)
 
 
 def _tuned_comparison(study: Study, changes: Changes) -> Outcome:
+    winners = (study.parts if study.part else study.folder) / "winners"
+    if not (study.part and (winners / SEARCH_EXTENT).exists()):  # parts share one search
+        _search(study, changes, winners)
+    ppo, poem = (("-cd", str(winners / name), "-cn", "best") for name in (BASELINE, WITH_GRADIENT))
+    final = (study.seeds_of(changes.seeds), *changes.final)
+    paired = study.sweep("paired", *ppo, "experiment=poem_paired", *final)
+    apart = study.sweep(
+        "table1", *poem, "experiment=poem_table1", f"algorithm.name={TUNED_APART}", *final
+    )
+    runs = [*runs_in(paired), *runs_in(apart)]
+    examples = {run.result["algorithm"]: run for run in runs}
+    tuned = pd.DataFrame(_tuned_values(examples[name]) for name in (BASELINE, TUNED_APART))
+    return Outcome({"tuned": tuned}, runs, (winners / SEARCH_EXTENT).read_text("utf-8"))
+
+
+def _search(study: Study, changes: Changes, winners: Path) -> None:
     experiment = "poem_tuning_pixels" if study.env == "car_racing" else "poem_tuning"
     search = [f"experiment={experiment}", f"env={study.env}", *changes.search]
     if study.env == "mountain_car" and not changes.search:
         search.append("steps=50000")
-    ppo, poem = (
-        study.sweep(f"tuning_{algorithm}", f"algorithm={algorithm}", *search)
-        for algorithm in (BASELINE, WITH_GRADIENT)
-    )
-    paired = study.sweep(
-        "paired", "-cd", str(ppo), "-cn", "best", "experiment=poem_paired", *changes.final
-    )
-    apart = study.sweep(
-        "table1",
-        *("-cd", str(poem), "-cn", "best", "experiment=poem_table1"),
-        *(f"algorithm.name={TUNED_APART}", *changes.final),
-    )
-    runs = [*runs_in(paired), *runs_in(apart)]
-    winners = {run.result["algorithm"]: run for run in runs}
-    tuned = pd.DataFrame(_tuned_values(winners[name]) for name in (BASELINE, TUNED_APART))
-    trials = [path.parent for path in ppo.glob(f"trials/*/*/{records.CONFIG}")]
-    steps = records.read_config(trials[0])["steps"]
-    return Outcome({"tuned": tuned}, runs, f"{len(trials)} trials of {steps:,} steps a search")
+    for algorithm in (BASELINE, WITH_GRADIENT):
+        sweep = study.sweep(f"tuning_{algorithm}", f"algorithm={algorithm}", *search)
+        (winners / algorithm).mkdir(parents=True, exist_ok=True)
+        shutil.copy(sweep / "best.yaml", winners / algorithm)
+    trials = [path.parent for path in sweep.glob(f"trials/*/*/{records.CONFIG}")]
+    words = f"{len(trials)} trials of {records.read_config(trials[0])['steps']:,} steps a search"
+    (winners / SEARCH_EXTENT).write_text(words, "utf-8")
 
 
 def _exploration(study: Study, changes: Changes) -> Outcome:
-    tried = list(runs_in(study.sweep("calibration", "experiment=poem_calibration", *changes.final)))
-    runs = list(runs_in(study.sweep("paired", "experiment=poem_exploration", *changes.final)))
+    final = (*changes.final, study.seeds_of(changes.seeds)) if changes.final else ()
+    tried = list(runs_in(study.sweep("calibration", "experiment=poem_calibration", *final)))
+    runs = list(runs_in(study.sweep("paired", "experiment=poem_exploration", *final)))
     calibration = pd.DataFrame(
         run.labels
         | {"noise_correlation": run.settings("algorithm")["noise_correlation"]}

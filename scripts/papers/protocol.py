@@ -52,6 +52,16 @@ class Study:
     scale: str
     folder: Path
     jobs: int
+    page: Path
+    part: tuple[int, ...] = ()  # the seeds to run now, if not all
+
+    @property
+    def parts(self) -> Path:
+        """Holds what its parts have found, until the last is in."""
+        return self.page / "parts" / self.scale / self.env
+
+    def seeds_of(self, count: int) -> str:
+        return f"seed={','.join(map(str, self.part or range(count)))}"
 
     def sweep(self, name: str, *arguments: str) -> Path:
         """Run or resume `train.py -m` in a subfolder, and return that."""
