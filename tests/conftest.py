@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 from rlx import redaction
+from rlx.cli.compare import multirun
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -17,3 +18,20 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _no_earlier_secrets(monkeypatch):
     monkeypatch.setattr(redaction, "_secrets", {})
+
+
+@pytest.fixture
+def places(tmp_path):
+    """User configs go in `tmp_path / "conf"`."""
+    for group in ("experiment", "suite", "env"):
+        (tmp_path / "conf" / group).mkdir(parents=True)
+    return [f"hydra.sweep.dir='{tmp_path}/sweep'", f"hydra.searchpath=['{tmp_path}/conf']"]
+
+
+@pytest.fixture
+def run_here(places, monkeypatch):
+    """Runs a `-m` command in this process, without the pictures that take most of its time."""
+    monkeypatch.setattr("rlx.run.pictures.draw", lambda *arguments: None)
+    monkeypatch.setattr("rlx.sweeps.tuning.pictures.draw", lambda *arguments: None)
+    monkeypatch.setattr("rlx.sweeps.worker.serve", lambda owner: None)
+    return lambda *lines: multirun(["hydra/launcher=basic", *places, *lines])

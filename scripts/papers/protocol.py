@@ -67,9 +67,11 @@ class Study:
         """Run or resume `train.py -m` in a subfolder, and return that."""
         folder = self.folder / name
         quoted = QuotedString(str(folder), Quote.double).with_quotes()
-        mechanics = [f"hydra.sweep.dir={quoted}", f"hydra.launcher.n_jobs={self.jobs}"]
-        if self.scale == "smoke":
-            mechanics += ["backend=eager", "hydra.sweeper.report=false"]
+        mechanics = [f"hydra.sweep.dir={quoted}"]
+        if self.scale == "smoke":  # starting workers would take longer than the runs
+            mechanics += ["backend=eager", "hydra/launcher=basic", "hydra.sweeper.report=false"]
+        else:
+            mechanics.append(f"hydra.launcher.n_jobs={self.jobs}")
         print(f"\n{self.env}: {name}", flush=True)
         command = [sys.executable, str(ROOT / "train.py"), "-m", *arguments, *mechanics]
         if subprocess.run(command).returncode:

@@ -38,10 +38,9 @@ def test_with_no_arguments_it_solves_cartpole(tmp_path):
 @pytest.mark.parametrize(
     ("envs", "algorithms"), [(POEM_ENVS, ["ppo", "poem"]), (CPPO_ENVS, ["kl_ppo", "cppo"])]
 )
-def test_each_paper_env_trains_under_its_papers_algorithms(tmp_path, envs, algorithms):
+def test_each_paper_env_trains_under_its_papers_algorithms(run_here, tmp_path, envs, algorithms):
     grid = [f"env={','.join(envs)}", f"algorithm={','.join(algorithms)}"]
-    process = rlx_train("-m", *grid, *TINY, f"hydra.sweep.dir={tmp_path}")
-    assert process.returncode == 0, process.stderr
+    run_here(*grid, *TINY, "hydra.sweeper.report=false")
     results = [records.read_result(path.parent) for path in tmp_path.rglob("result.json")]
     done = {(r["env"], r["algorithm"]) for r in results if r["status"] == "finished"}
     assert done == {(env, algorithm) for env in envs for algorithm in algorithms}

@@ -8,17 +8,8 @@ from hydra.types import HydraContext, RunMode
 from omegaconf import OmegaConf
 
 from rlx.cli import composition
-from rlx.cli.compare import multirun
 from rlx.sweeps.composer import Composer
 from rlx.sweeps.grid import plan
-
-
-@pytest.fixture
-def places(tmp_path):
-    """User configs go in `tmp_path / "conf"`."""
-    for group in ("experiment", "suite", "env"):
-        (tmp_path / "conf" / group).mkdir(parents=True)
-    return [f"hydra.sweep.dir='{tmp_path}/sweep'", f"hydra.searchpath=['{tmp_path}/conf']"]
 
 
 @pytest.fixture
@@ -43,15 +34,6 @@ def composer_of(places):
 @pytest.fixture
 def jobs_of(composer_of):
     return lambda *lines: [job for jobs in plan(composer_of(*lines)).values() for job in jobs]
-
-
-@pytest.fixture
-def run_here(places, monkeypatch):
-    """Runs a `-m` command in this process, without the pictures that take most of its time."""
-    monkeypatch.setattr("rlx.run.pictures.draw", lambda *arguments: None)
-    monkeypatch.setattr("rlx.sweeps.tuning.pictures.draw", lambda *arguments: None)
-    monkeypatch.setattr("rlx.sweeps.worker.serve", lambda owner: None)
-    return lambda *lines: multirun(["hydra/launcher=basic", *places, *lines])
 
 
 @pytest.fixture
