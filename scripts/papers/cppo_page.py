@@ -52,7 +52,8 @@ def write(findings: dict[str, Finding], folder: Path) -> str:
         "Algorithms with Modified Penalty Factor in Complex Environment*. "
         'An "iteration" is read as an episode, and "total reward" as the sum of the raw training '
         "returns. The paper gives no network or PPO settings, so all three algorithms share those "
-        "of `conf/experiment/cppo_table1*.yaml`. CPPO runs with rlx's thresholds.",
+        "of `conf/experiment/cppo_table1*.yaml`. Those for pixels were chosen with clipped PPO "
+        "alone, which may favour it. CPPO runs with rlx's thresholds.",
     )
     page.add(
         "## Claims",
