@@ -42,7 +42,8 @@ def _keep(study: Study, finding: Finding, outcome: Outcome) -> None:
         }
         findings.write(Finding(tables, finding.about | {"arms": arms}), study.parts / str(seed))
     stored = findings.read_all(study.parts)
-    if others := [seed for seed, part in stored.items() if part.about["arms"] != arms]:
+    protocol = arms, outcome.extent  # an arm's name leaves out its budget
+    if others := [s for s, p in stored.items() if (p.about["arms"], p.about["runs"]) != protocol]:
         raise RlxError(
             f"In {study.parts}, these seeds were run with other settings: {', '.join(others)}. "
             "Run them again."

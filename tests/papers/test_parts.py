@@ -17,7 +17,7 @@ def store(tmp_path, monkeypatch):
     """Stores some of the published seeds, as if they had just been run."""
     monkeypatch.setattr(Run, "settings", lambda *_: {"simulator": "gymnasium"})
 
-    def store(*seeds, commit="a" * 7, digest="0" * 8, copies=1):
+    def store(*seeds, commit="a" * 7, digest="0" * 8, extent="all of it", copies=1):
         tables = {
             name: pd.concat([table[table["seed"].isin(seeds)]] * copies)
             for name, table in WHOLE.tables.items()
@@ -26,7 +26,7 @@ def store(tmp_path, monkeypatch):
         tables["cumulative"] = WHOLE.tables["cumulative"].assign(reward=min(seeds))
         run = Run(tmp_path / f"ppo_{digest}_seed0", {"cpu": "Zen", "git_commit": commit})
         study = Study("poem", ENV, "full", tmp_path / "runs", 1, tmp_path, seeds)
-        return parts.store(study, Outcome(tables, [run], "all of it"), 10)
+        return parts.store(study, Outcome(tables, [run], extent), 10)
 
     return store
 
@@ -46,8 +46,9 @@ def test_the_page_gets_the_whole_tables_with_the_last_seed(tmp_path, store):
     assert not list((tmp_path / "parts").rglob("*.csv"))
 
 
-def test_seeds_with_other_settings_must_be_run_again(tmp_path, store):
-    store(0, 1, digest="f" * 8)
+@pytest.mark.parametrize("other", [{"digest": "f" * 8}, {"extent": "half the steps"}])
+def test_seeds_with_other_settings_must_be_run_again(tmp_path, store, other):
+    store(0, 1, **other)
     with pytest.raises(RlxError, match="other settings: 0, 1"):
         store(*range(2, 10))
     assert not (tmp_path / "data").exists()
