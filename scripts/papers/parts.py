@@ -22,8 +22,7 @@ def store(study: Study, outcome: Outcome, seeds: int) -> list[int]:
     """Give the page this env's tables, or else return the seeds that they still lack."""
     finding = findings.describe(study, outcome)
     if study.part:
-        _keep(study, finding, outcome)
-        stored = findings.read_all(study.parts)
+        stored = _keep(study, finding, outcome)
         if missing := [seed for seed in range(seeds) if str(seed) not in stored]:
             return missing
         finding = _joined([stored[str(seed)] for seed in range(seeds)])
@@ -33,7 +32,8 @@ def store(study: Study, outcome: Outcome, seeds: int) -> list[int]:
     return []
 
 
-def _keep(study: Study, finding: Finding, outcome: Outcome) -> None:
+def _keep(study: Study, finding: Finding, outcome: Outcome) -> dict[str, Finding]:
+    """Store this part's seeds, and return all that are stored."""
     arms = " ".join(sorted({str(stem_of(run.folder)) for run in outcome.runs}))
     for seed in study.part:
         tables = {
@@ -48,6 +48,7 @@ def _keep(study: Study, finding: Finding, outcome: Outcome) -> None:
             f"In {study.parts}, these seeds were run with other settings: {', '.join(others)}. "
             "Run them again."
         )
+    return stored
 
 
 def _joined(parts: list[Finding]) -> Finding:

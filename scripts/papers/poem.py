@@ -108,7 +108,8 @@ def _search(study: Study, changes: Changes, winners: Path) -> None:
 
 
 def _exploration(study: Study, changes: Changes) -> Outcome:
-    final = (*changes.final, study.seeds_of(changes.seeds)) if changes.final else ()
+    # In full, each experiment has seeds of its own.
+    final = () if study.scale == "full" else (*changes.final, study.seeds_of(changes.seeds))
     tried = list(runs_in(study.sweep("calibration", "experiment=poem_calibration", *final)))
     runs = list(runs_in(study.sweep("paired", "experiment=poem_exploration", *final)))
     calibration = pd.DataFrame(
