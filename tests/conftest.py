@@ -10,6 +10,7 @@ from hypothesis import settings
 
 from rlx import redaction
 from rlx.cli.compare import multirun
+from tests.support import skip_pictures
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -18,6 +19,12 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _no_earlier_secrets(monkeypatch):
     monkeypatch.setattr(redaction, "_secrets", {})
+
+
+@pytest.fixture(autouse=True)
+def _no_learning_curves(request, monkeypatch):
+    if not request.node.get_closest_marker("draws"):  # they take most of a small run's time
+        monkeypatch.setattr("rlx.run.pictures.draw", lambda *_: None)
 
 
 @pytest.fixture
@@ -30,8 +37,7 @@ def places(tmp_path):
 
 @pytest.fixture
 def run_here(places, monkeypatch):
-    """Runs a `-m` command in this process, without the pictures that take most of its time."""
-    monkeypatch.setattr("rlx.run.pictures.draw", lambda *arguments: None)
-    monkeypatch.setattr("rlx.sweeps.tuning.pictures.draw", lambda *arguments: None)
+    """Runs a `-m` command in this process."""
+    skip_pictures(monkeypatch)
     monkeypatch.setattr("rlx.sweeps.worker.serve", lambda owner: None)
     return lambda *lines: multirun(["hydra/launcher=basic", *places, *lines])

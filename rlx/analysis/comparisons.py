@@ -107,7 +107,7 @@ class Comparison:
     def survivors_p(self) -> float:
         return math.nan if self.obstacle else stats.difference_p(*self.values)
 
-    @property
+    @functools.cached_property
     def p(self) -> float:
         """Each missing seed counts as the most extreme value seen, against the difference."""
         if math.isnan(self.survivors_p):

@@ -8,7 +8,7 @@ from shutil import copytree, ignore_patterns
 import pytest
 
 from rlx import records
-from tests.support import ROOT, read_rows, rlx_train
+from tests.support import ROOT, read_rows, warm
 
 pytestmark = pytest.mark.slow
 
@@ -19,7 +19,7 @@ CPPO_ENVS = ["alien_ram", "asterix", "enduro", "space_invaders_ram"]
 
 
 def finished(folder, *arguments, **options):
-    process = rlx_train(*arguments, f"hydra.run.dir={folder}", **options)
+    process = warm("train", *arguments, f"hydra.run.dir={folder}", draws=True, **options)
     assert process.returncode == 0, process.stderr
     assert str(folder) in process.stdout
     return records.read_result(folder)

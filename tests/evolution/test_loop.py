@@ -11,16 +11,10 @@ from rlx.envs.make import find_spec
 from rlx.errors import Interrupted, RlxError, TrainingError
 from rlx.evaluation import evaluate
 from rlx.evolution.fitness import Draw
-from rlx.run import pictures
 from tests.envs.envs import own
 from tests.evolution.support import BOTH_MODIFICATIONS, CARTPOLE, LAKE, own_env, small_run, wrapped
 from tests.support import read_rows
 from tests.tensor_envs.envs import TensorWalk, walk
-
-
-@pytest.fixture(autouse=True)
-def no_learning_curves(monkeypatch):
-    monkeypatch.setattr(pictures, "draw", lambda *arguments: None)  # they take most of a small run
 
 
 def train(folder, *arguments, observer=None, **settings):

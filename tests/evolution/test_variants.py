@@ -10,7 +10,7 @@ from rlx.cli import composition
 from rlx.evolution.loop import GeneticAlgorithm
 from rlx.run.stored import evaluate_agent
 from rlx.sweeps.resolving import run_config
-from tests.support import ROOT, read_rows, rlx_train
+from tests.support import ROOT, read_rows, warm
 
 VARIANTS = ["ga", "ga_msm", "ga_directed", "ga_msm_directed"]
 
@@ -60,7 +60,7 @@ def test_an_env_without_a_recipe_gets_a_small_budget():
 @pytest.mark.slow
 def test_a_run_from_the_command_line(tmp_path):
     arguments = "algorithm=ga_msm_directed", "env=frozen_lake", "algorithm.generations=4"
-    done = rlx_train(*arguments, f"hydra.run.dir={tmp_path}")
+    done = warm("train", *arguments, f"hydra.run.dir={tmp_path}", draws=True)
     assert done.returncode == 0, done.stderr
     result = records.read_result(tmp_path)
     assert f"Exact return: {result['exact_return']:.5f}" in done.stdout

@@ -1,22 +1,33 @@
 """The paper targets at smoke scale, and the rules that turn tables into verdicts."""
 
 import shutil
-import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import yaml
 
-from scripts.papers import cppo_page, findings, genetic_page, poem_page
-from tests.support import ROOT
+from scripts.papers import cppo_page, findings, genetic_page, poem_page, protocol
+from scripts.papers.__main__ import main
+from tests.support import ROOT, TRAIN, warm
 
 PAGES = {"genetic": genetic_page, "poem": poem_page, "cppo": cppo_page}
 
 
-def paper(name, *options):
-    command = [sys.executable, "-m", "scripts.papers", name, *map(str, options)]
-    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+@pytest.fixture
+def paper(monkeypatch):
+    def train(command):
+        done = warm("train", *command[len(TRAIN) :])
+        print(done.stderr, file=sys.stderr)
+        return done
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["papers", *map(str, arguments)])
+        main()
+
+    monkeypatch.setattr(protocol, "subprocess", SimpleNamespace(run=train))
+    return run
 
 
 def verdicts(page):
@@ -30,20 +41,17 @@ def verdicts(page):
     ("name", "env"),
     [("genetic", "frozen_lake_slow"), ("poem", "mountain_car"), ("cppo", "alien_ram")],
 )
-def test_smoke_scale_ends_with_a_page_that_claims_nothing(tmp_path, name, env):
-    process = paper(name, "--scale=smoke", "--envs", env, "--out", tmp_path, "--jobs=1")
-    assert process.returncode == 0, process.stderr
-    assert process.stdout.startswith("Expected time")
+def test_smoke_scale_ends_with_a_page_that_claims_nothing(paper, capsys, tmp_path, name, env):
+    paper(name, "--scale=smoke", "--envs", env, "--out", tmp_path)
+    assert capsys.readouterr().out.startswith("Expected time")
     page = tmp_path / name / "smoke"
     assert set(verdicts(page).values()) - {"not run"} == {"not tested at this scale"}
     assert list(page.glob("*.png"))
 
 
-@pytest.mark.slow
-def test_an_env_of_another_paper_is_refused(tmp_path):
-    process = paper("poem", "--envs=mountain-car", "--out", tmp_path)
-    assert process.returncode == 1
-    assert "Did you mean 'mountain_car'" in process.stderr
+def test_an_env_of_another_paper_is_refused(paper, tmp_path):
+    with pytest.raises(SystemExit, match="Did you mean 'mountain_car'"):
+        paper("poem", "--envs=mountain-car", "--out", tmp_path)
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ from rlx.analysis.groups import group_runs
 from rlx.analysis.loading import load
 from rlx.config import EnvConfig, GAConfig, POEMConfig, PPOConfig, RunConfig
 from rlx.run.default_recipe import with_default_recipe
-from tests.support import ROOT, rlx_train
+from tests.support import ROOT, warm
 
 TEXTBOOK = PPOConfig()
 
@@ -94,7 +94,7 @@ def test_a_stored_run_keeps_the_textbook(tmp_path):
 def test_a_sweep_gives_it_to_envs_without_a_file(tmp_path):
     typed = ["env=cartpole,Taxi-v4", "recipe=best,plain", "algorithm.rollout_steps=16", "steps=32"]
     typed += ["backend=eager", "eval.episodes=1", "hydra.sweeper.report=false"]
-    done = rlx_train("-m", *typed, "hydra.launcher.n_jobs=1", f"hydra.sweep.dir={tmp_path}")
+    done = warm("train", "-m", *typed, "hydra/launcher=basic", f"hydra.sweep.dir={tmp_path}")
     assert done.returncode == 0, done.stderr
     runs = [records.read_config(path.parent) for path in tmp_path.glob("*/config.yaml")]
     assert {run["algorithm"]["rollout_steps"] for run in runs} == {16}

@@ -12,7 +12,7 @@ from rlx.run.continuation import with_values
 from rlx.run.folder import plan_run
 from tests.probes import small_run
 from tests.run.stopping import finish, stop_at, train
-from tests.support import ROOT, rlx_train
+from tests.support import ROOT, warm
 
 FORMAT_1 = ROOT / "tests/fixtures/format_1"
 OLD_RECIPE = {"algorithm.max_grad_norm": 0.1, "env.num_envs": 2}
@@ -79,11 +79,11 @@ def test_the_releases_own_command_extends_its_run(tmp_path):
     folder = shutil.copytree(FORMAT_1 / "ppo_continuous", tmp_path / "run")
     typed = ["env=pendulum", "algorithm.rollout_steps=16", "algorithm.hidden=[8]", "backend=eager"]
     typed += ["env.max_episode_steps=50", "eval.episodes=3", f"hydra.run.dir={folder}"]
-    assert "algorithm.epochs: 2 there" in rlx_train(*typed).stderr
+    assert "algorithm.epochs: 2 there" in warm("train", *typed).stderr
     typed.append("algorithm.epochs=2")
-    assert "different config" in rlx_train(*typed, "recipe=plain").stderr
-    assert "had already finished" in rlx_train(*typed).stdout
-    assert "from steps=1000 to 1200" in rlx_train(*typed, "steps=1200").stderr
+    assert "different config" in warm("train", *typed, "recipe=plain").stderr
+    assert "had already finished" in warm("train", *typed).stdout
+    assert "from steps=1000 to 1200" in warm("train", *typed, "steps=1200").stderr
     before, after = (
         records.settings(records.read_config(f)) for f in (FORMAT_1 / "ppo_continuous", folder)
     )

@@ -14,7 +14,7 @@ from rlx.analysis import analyze
 from rlx.config import RunConfig
 from rlx.envs.make import make_env
 from rlx.run.folder import plan_run
-from tests.support import ROOT, read_rows
+from tests.support import ROOT, read_rows, skip_pictures
 
 FORMAT_1 = ROOT / "tests/fixtures/format_1"
 ACTIONS = yaml.safe_load((FORMAT_1 / "actions.yaml").read_text())
@@ -57,7 +57,8 @@ def test_it_exports(name, tmp_path):
 
 
 @pytest.mark.slow
-def test_they_are_analysed(tmp_path):
+def test_they_are_analysed(tmp_path, monkeypatch):
+    skip_pictures(monkeypatch)
     assert len(analyze([FORMAT_1 / name for name in FINISHED], tmp_path).groups) == len(FINISHED)
 
 

@@ -11,7 +11,7 @@ from rlx.errors import RlxError
 from rlx.run.folder import plan_run
 from tests.probes import small_run
 from tests.run.stopping import train
-from tests.support import rlx_train
+from tests.support import warm
 
 SECRET = "hunter2secret"
 URL = f"postgresql://me:{SECRET}@db/x"
@@ -110,7 +110,7 @@ def test_no_file_or_message_of_a_command_has_it(own_env, password, arguments):
     arguments = [*arguments, "env=own_env:Own-v0", f"+env.kwargs.url='{url}'", "recipe=plain"]
     arguments += ["backend=eager", "steps=64", "algorithm.rollout_steps=64", "eval.episodes=1"]
     variables = os.environ | {"TOKEN": SECRET}
-    ended = rlx_train(*arguments, "hydra.launcher.n_jobs=1", cwd=own_env, env=variables)
+    ended = warm("train", *arguments, "hydra.launcher.n_jobs=1", cwd=own_env, env=variables)
     assert "ConnectionError" in ended.stderr
     assert SECRET not in ended.stdout + ended.stderr
     assert not leaks(own_env / "out")

@@ -21,6 +21,7 @@ def train(folder, env="CartPole-v1", *arguments, **settings):
     return rlx.train(small_run(env, *arguments, **settings), folder, quiet=True)
 
 
+@pytest.mark.draws
 def test_the_folder_holds_the_whole_record(tmp_path):
     result = train(tmp_path, "CartPole-v1", POEMConfig, seed=3)
     assert result == records.read_result(tmp_path)

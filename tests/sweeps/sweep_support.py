@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 import psutil
 
 from rlx import records
-from tests.support import ROOT, TRAIN, rlx_train
+from tests.support import ROOT, TRAIN, warm
 
 TINY = ["backend=eager", "steps=64", "algorithm.rollout_steps=16", "algorithm.epochs=1"]
 SCRIPTED = [*TINY, "eval.episodes=2", "env=gym", "env.id=tests.sweeps.scripted_env:Scripted-v0"]
@@ -18,6 +18,7 @@ SCRIPTED = [*TINY, "eval.episodes=2", "env=gym", "env.id=tests.sweeps.scripted_e
 STILL = ["backend=eager", "steps=8", "algorithm.rollout_steps=4", "algorithm.epochs=1"]
 STILL += ["algorithm.lr=1e-9", "algorithm.hidden=[]", "eval.episodes=1"]
 NO_REPORT = "hydra.sweeper.report=false"
+NO_WORKERS = "hydra/launcher=basic"  # each would import torch
 
 
 def dials(*names):
@@ -33,7 +34,7 @@ def command(folder, *arguments):
 
 
 def sweep(folder, *arguments, **options):
-    return rlx_train(*command(folder, *arguments), timeout=600, **options)
+    return warm("train", *command(folder, *arguments), **options)
 
 
 def results(folder):

@@ -9,8 +9,8 @@ import pytest
 import rlx
 from rlx.errors import RlxError
 from rlx.policy_gradient.ppo import PPO
-from tests.support import rlx_train
-from tests.sweeps.sweep_support import NO_REPORT, configs, results
+from tests.support import warm
+from tests.sweeps.sweep_support import NO_REPORT, NO_WORKERS, configs, results
 
 VARIANT = """
 from typing import Annotated
@@ -65,7 +65,7 @@ def test_a_notebooks_variant_gets_the_weights_of_the_command_line(tmp_path):
     (tmp_path / "conf/algorithm").mkdir(parents=True)
     (tmp_path / "conf/algorithm/bold.yaml").write_text(FILE)
     command = ["-m", "-cd", "conf", "algorithm=ppo,bold", "seed=0,1", *TINY, NO_REPORT]
-    typed = rlx_train(*command, "hydra.launcher.n_jobs=1", "hydra.sweep.dir=typed", cwd=tmp_path)
+    typed = warm("train", *command, NO_WORKERS, "hydra.sweep.dir=typed", cwd=tmp_path)
     assert typed.returncode == 0, typed.stderr
     assert weights(tmp_path / "out") == weights(tmp_path / "typed")
     assert len(set(weights(tmp_path / "out").values())) == 4

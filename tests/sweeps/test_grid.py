@@ -7,9 +7,10 @@ import time
 import psutil
 import pytest
 
-from tests.support import read_rows, rlx_train
+from tests.support import read_rows, warm
 from tests.sweeps.sweep_support import (
     NO_REPORT,
+    NO_WORKERS,
     STILL,
     dials,
     finished_files,
@@ -52,7 +53,7 @@ def test_a_killed_grid_does_only_what_is_missing(undisturbed, tmp_path):
         process.kill()
     before = finished_files(folder)
     assert before
-    assert sweep(folder, *GRID, NO_REPORT).returncode == 0
+    assert sweep(folder, *GRID, NO_REPORT, NO_WORKERS).returncode == 0
     assert {result["status"] for result in results(folder).values()} == {"finished"}
     assert weights(folder) == weights(undisturbed[0])
     assert before.items() <= finished_files(folder).items()
@@ -117,7 +118,7 @@ def test_one_thread_a_job_and_a_raised_budget_extends_the_run(tmp_path):
     assert result["eval_return_mean"] == 1
     first_rows = read_rows(run / "progress.csv")
 
-    assert sweep(tmp_path, *arguments, "steps=96").returncode == 0
+    assert sweep(tmp_path, *arguments, "steps=96", NO_WORKERS).returncode == 0
     assert [result["env_steps"] for result in results(tmp_path).values()] == [96]
     assert read_rows(run / "progress.csv")[:4] == first_rows
 
@@ -138,8 +139,9 @@ def test_no_secret_reaches_a_file_of_a_sweep_or_its_study(tmp_path):
     (tmp_path / "conf/experiment/mine.yaml").write_text(
         "# @package _global_\nenv.kwargs.in_file: ftp://me:hunter2filed@host/x"
     )
-    done = rlx_train(
-        *("-m", "-cd", tmp_path / "conf", "experiment=mine", *STILL, dials("Dial"), NO_REPORT),
+    done = warm(
+        *("train", "-m", "-cd", tmp_path / "conf", "experiment=mine"),
+        *(*STILL, dials("Dial"), NO_REPORT),
         "+env.kwargs.url=postgresql://me:hunter2typed@db/x",
         "+env.kwargs.key=${oc.env:THE_KEY}",
         *("tuning=paper", "tuning.trials=1", "hydra/launcher=submitit_local"),
@@ -155,8 +157,8 @@ def test_no_secret_reaches_a_file_of_a_sweep_or_its_study(tmp_path):
 
 
 def test_a_worker_registers_a_built_in_env_once(tmp_path):
-    done = rlx_train(
-        "-m", "env=lunar_lander_fuel", *STILL, NO_REPORT, f"hydra.sweep.dir='{tmp_path}'"
+    done = warm(
+        "train", "-m", "env=lunar_lander_fuel", *STILL, NO_REPORT, f"hydra.sweep.dir='{tmp_path}'"
     )
     assert done.returncode == 0, done.stderr
     assert "Warning" not in done.stderr

@@ -11,9 +11,10 @@ from rlx.config import RunConfig
 from rlx.errors import RlxError
 from rlx.run.continuation import StoredRun
 from rlx.seeding import FIRST_TUNING_SEED
-from tests.support import read_rows, rlx_train
+from tests.support import read_rows, warm
 from tests.sweeps.sweep_support import (
     NO_REPORT,
+    NO_WORKERS,
     SCRIPTED,
     finished_files,
     held_sweep,
@@ -45,7 +46,7 @@ def trials_of(folder):
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
-    done = sweep(folder, *STUDY)
+    done = sweep(folder, *STUDY, NO_WORKERS, draws=True)
     assert done.returncode == 0, done.stderr
     return folder
 
@@ -79,11 +80,11 @@ def test_trials_and_retests_have_seeds_of_their_own(undisturbed):
 def test_best_yaml_trains_the_winner_on_ordinary_seeds(undisturbed, tmp_path):
     winner = max(trials_of(undisturbed), key=lambda trial: trial.params[REWARD])
     best = ["-cd", undisturbed, "-cn", "best"]
-    alone = yaml.safe_load(rlx_train(*best, "--cfg", "job").stdout)
+    alone = yaml.safe_load(warm("train", *best, "--cfg", "job").stdout)
     assert (alone["seed"], alone["steps"], "tuning" in alone) == (0, None, False)
 
-    typed = ["steps=32", "backend=eager", "algorithm.clip=0.5", "hydra.launcher.n_jobs=1"]
-    done = rlx_train("-m", *best, "seeds=three", *typed, NO_REPORT, f"hydra.sweep.dir={tmp_path}")
+    typed = ["steps=32", "backend=eager", "algorithm.clip=0.5", NO_WORKERS, NO_REPORT]
+    done = warm("train", "-m", *best, "seeds=three", *typed, f"hydra.sweep.dir={tmp_path}")
     assert done.returncode == 0, done.stderr
     assert [result["seed"] for result in results(tmp_path).values()] == [0, 1, 2]
     for run, result in results(tmp_path).items():

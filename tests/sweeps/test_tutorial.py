@@ -3,19 +3,16 @@
 import re
 import shlex
 import shutil
-import subprocess
-import sys
 
 import pytest
 
-from tests.support import ROOT, read_rows
+from tests.support import ROOT, read_rows, warm
 
 PAGE = (ROOT / "docs/tutorial.md").read_text("utf-8")
 EXAMPLES = ROOT / "examples/variants"
 # Two updates, which reach past the Zoo's first evaluation, so that the curves overlap.
 TINY = "steps=10240 env.num_envs=128 algorithm.rollout_steps=40 algorithm.batch_size=5120"
 TINY += " algorithm.epochs=1 backend=eager eval.episodes=1 seed=0,1 hydra/launcher=basic"
-NO_PICTURES = "import rlx.run.pictures as p; p.draw = print; "  # a run's own take most of its time
 
 
 def blocks(language):
@@ -33,12 +30,9 @@ def test_three_commands_make_the_study(tmp_path):
     commands = [shlex.split(block.replace("\\\n", "")) for block in blocks("sh")]
     assert len(commands) == 3
     for program, *arguments in commands:
-        start = f"from rlx.cli.{program.removeprefix('rlx-')} import main; main()"
-        if program == "rlx-train":
-            start = NO_PICTURES + start
+        if trains := program == "rlx-train":
             arguments += [*TINY.split(), *["tuning.trials=1"] * ("tuning=ppo" in arguments)]
-        command = [sys.executable, "-c", start, *arguments]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
+        done = warm(program.removeprefix("rlx-"), *arguments, cwd=tmp_path, draws=not trains)
         assert done.returncode == 0, done.stderr
 
     outputs = tmp_path / "outputs"
