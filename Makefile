@@ -2,7 +2,7 @@
 PYTHON ?= $(shell for name in python$$(cat .python-version) python3; do \
 	$$name -c '' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
-PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 # Named after the interpreter, so that a .venv from another one is built again.
 INSTALLED := .venv/.installed-$(shell $(PYTHON) -c \
 	'import sys, zlib; print(zlib.crc32(sys.version.encode()))')

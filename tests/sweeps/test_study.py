@@ -103,7 +103,7 @@ def test_a_killed_study_ends_as_if_it_had_not_been(undisturbed, tmp_path):
     before = finished_files(folder)
     assert before
 
-    done = sweep(folder, *STUDY, "hydra.launcher.n_jobs=1")
+    done = sweep(folder, *STUDY, NO_WORKERS)
     assert done.returncode == 0, done.stderr
     resumed, straight = (
         [(trial.state, trial.params, trial.value) for trial in trials_of(place)]
