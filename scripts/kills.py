@@ -45,7 +45,7 @@ def run_with_kills(
         settings = [f"algorithm.generations={rows}", "algorithm.population=20"]
         settings += ["algorithm.episodes=2", "env.max_episode_steps=50", "checkpoint.every_steps=1"]
     else:
-        settings = [f"steps={rows * 256}", "env.num_envs=2", "algorithm.rollout_steps=128"]
+        settings = [f"steps={rows * 256}", "env.num_envs=16", "algorithm.rollout_steps=16"]
         settings += ["algorithm.epochs=1", "algorithm.normalize_observations=true"]
         settings += ["algorithm.lr_schedule=linear", "checkpoint.every_steps=512", "backend=eager"]
     settings += ["eval.every_steps=4096", "eval.episodes=3"]

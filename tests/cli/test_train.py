@@ -62,7 +62,8 @@ def test_the_example_variant_gets_the_compiled_path_and_the_recipe(tmp_path):
 def test_the_example_env_learns(tmp_path):
     example = ROOT / "examples/own_env"
     arguments = ["-cd", "conf", "env=grid_world", "backend=eager", "steps=12_000"]
-    arguments += ["env.kwargs.size=3", "algorithm.rollout_steps=512", "algorithm.lr=2e-3"]
+    arguments += ["env.kwargs.size=3", "algorithm.rollout_steps=64", "algorithm.lr=2e-3"]
+    arguments += ["env.num_envs=8"]
     # No two cells are more than two moves apart.
     assert finished(tmp_path, *arguments, cwd=example)["eval_return_mean"] >= -2
 

@@ -17,7 +17,7 @@ from rlx.envs.make import make_env
 from rlx.errors import RlxError
 from rlx.run.video import film
 from tests.probes import probe, small_run
-from tests.support import read_rows
+from tests.support import read_rows, warm
 
 RLX_EVALUATE = Path(sys.executable).with_name("rlx-evaluate")
 
@@ -88,9 +88,9 @@ def test_a_policy_with_memory_and_masks_is_filmed_and_exported(tmp_path, save_mo
     code = save_module("own_env.py", MASKED).parent
     run = small_run("own_env:Own-v0", memory="lstm", memory_size=4, steps=64)
     rlx.train(run, code / "run", quiet=True)
-    command = [RLX_EVALUATE, "run", "--export", "policy.pt2", "--video", "run.gif"]
-    printed = subprocess.check_output(command, cwd=code, text=True)
-    assert "action, state = policy(observation, mask, state), from torch.zeros(8)" in printed
+    done = warm("evaluate", "run", "--export", "policy.pt2", "--video", "run.gif", cwd=code)
+    assert done.returncode == 0, done.stderr
+    assert "action, state = policy(observation, mask, state), from torch.zeros(8)" in done.stdout
     assert Image.open(code / "run.gif").n_frames == 8
 
     policy, env = torch.export.load(code / "policy.pt2").module(), make_env(run.env)
