@@ -11,8 +11,11 @@ from pathlib import Path
 
 import pytest
 
+from rlx.sweeps.worker import kill_tree
+
 ROOT = Path(__file__).parent.parent
 TRAIN = [sys.executable, str(ROOT / "train.py")]
+TIMEOUT_SECONDS = 600
 
 _WARM = multiprocessing.get_context("forkserver")
 _WARM.set_forkserver_preload(["rlx.run.training", "rlx.run.pictures", "rlx.analysis", "optuna"])
@@ -32,7 +35,10 @@ def warm(program, *arguments, cwd=ROOT, env=None, draws=False):
         settings = argv, cwd, dict(env or os.environ), streams, draws
         process = _WARM.Process(target=_command, args=(program, *settings))
         process.start()
-        process.join()
+        process.join(TIMEOUT_SECONDS)
+        if process.is_alive():
+            kill_tree(process.pid)
+            raise subprocess.TimeoutExpired(argv, TIMEOUT_SECONDS)
         output = [stream.read_text("utf-8") for stream in streams]
     return subprocess.CompletedProcess(argv, process.exitcode, *output)
 

@@ -109,8 +109,9 @@ def test_no_file_or_message_of_a_command_has_it(own_env, password, arguments):
     url = URL.replace(SECRET, password)
     arguments = [*arguments, "env=own_env:Own-v0", f"+env.kwargs.url='{url}'", "recipe=plain"]
     arguments += ["backend=eager", "steps=64", "algorithm.rollout_steps=64", "eval.episodes=1"]
+    arguments += ["hydra.launcher.n_jobs=1"]
     variables = os.environ | {"TOKEN": SECRET}
-    ended = warm("train", *arguments, "hydra.launcher.n_jobs=1", cwd=own_env, env=variables)
+    ended = warm("train", *arguments, cwd=own_env, env=variables, draws=True)
     assert "ConnectionError" in ended.stderr
     assert SECRET not in ended.stdout + ended.stderr
     assert not leaks(own_env / "out")

@@ -147,6 +147,7 @@ def test_no_secret_reaches_a_file_of_a_sweep_or_its_study(tmp_path):
         *("tuning=paper", "tuning.trials=1", "hydra/launcher=submitit_local"),
         f"hydra.sweep.dir={tmp_path}/sweep",
         env=os.environ | {"THE_KEY": "hunter2variable"},
+        draws=True,
     )
     assert done.returncode == 0, done.stderr
     files = [path for path in (tmp_path / "sweep").rglob("*") if path.is_file()]

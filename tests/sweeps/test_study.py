@@ -1,4 +1,4 @@
-"""Studies, through the real command and real workers."""
+"""Studies, through the real command."""
 
 import shutil
 from pathlib import Path
